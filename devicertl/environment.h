@@ -1,0 +1,58 @@
+/* The records that the core and GPU code share. Their layouts are also those of LLVM 22, so that
+ * an image runs under either host library, whichever device runtime it was linked with. */
+#ifndef FERRY_DEVICERTL_ENVIRONMENT_H
+#define FERRY_DEVICERTL_ENVIRONMENT_H
+
+#include <stdint.h>
+
+/* A variable that only images linked with Ferry's device runtime have. */
+#define DEVICE_RUNTIME_MARKER "__ferry_device_runtime"
+#define DEVICE_ENVIRONMENT_SYMBOL "__omp_rtl_device_environment"
+#define KERNEL_ENVIRONMENT_SUFFIX "_kernel_environment"
+
+enum execution_mode {
+    MODE_GENERIC = 1 << 0,
+    MODE_SPMD = 1 << 1, /* with MODE_GENERIC: made SPMD by the optimiser */
+    MODE_NO_LOOP = 1 << 2,
+};
+
+/* The start of the compiler's record for each kernel. What follows it differs between versions. */
+struct kernel_configuration {
+    uint8_t use_generic_loop;
+    uint8_t may_nest;
+    uint8_t mode; /* enum execution_mode */
+    int32_t min_threads;
+    int32_t max_threads;
+    int32_t min_teams;
+    int32_t max_teams;
+    int32_t reduction_record_bytes;
+};
+
+struct indirect_function {
+    void *host;
+    void *device;
+};
+
+/* Written once, when an image is loaded and before its constructors run. */
+struct device_environment {
+    uint32_t debug_kind;
+    uint32_t device_count;
+    uint32_t device_number;
+    uint32_t dynamic_shared_bytes;
+    uint64_t clock_hz;
+    const struct indirect_function *indirect_functions; /* sorted by host address */
+    uint64_t indirect_function_count;
+    uint64_t hardware_parallelism;
+};
+
+/* Passed to kernels that reduce across teams. Other kernels get a pointer they must not follow.
+ * Each queue keeps one on the device from launch to launch. */
+struct launch_environment {
+    uint32_t teams_done; /* zero at launch; the kernel leaves it zero again */
+    /* Non-zero promises a record in the buffer for every team. Under LLVM's host library it is
+     * zero, and teams share the number of records that the compiler asked for. */
+    uint32_t record_per_team;
+    void *reduction_buffer;
+};
+
+#endif

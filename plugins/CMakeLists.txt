@@ -1,0 +1,3 @@
+add_subdirectory(host)
+add_subdirectory(cuda)
+add_subdirectory(amdgpu)

@@ -1,0 +1,12 @@
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(GTest REQUIRED)
+find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
+include(GoogleTest)
+
+add_subdirectory(core)
+add_subdirectory(sim)
+add_subdirectory(plugins)
+add_subdirectory(programs)
+add_subdirectory(devicertl)
+add_subdirectory(tools)
