@@ -1,0 +1,62 @@
+#include "ferry/program.h"
+
+#include "common/tool.h"
+
+static void read_dynamic_section(struct program *program, Elf_Scn *section, size_t strings)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    gboolean rpath = FALSE;
+    gboolean runpath = FALSE;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+        rpath |= entry.d_tag == DT_RPATH;
+        runpath |= entry.d_tag == DT_RUNPATH;
+        const char *needed =
+            entry.d_tag == DT_NEEDED ? elf_strptr(program->elf, strings, entry.d_un.d_val) : NULL;
+        if (needed && g_str_has_prefix(needed, "libomptarget.so"))
+            program->offload_library = needed;
+    }
+    program->has_rpath = rpath && !runpath;
+}
+
+gboolean program_open(const char *name, struct program *program, GError **error)
+{
+    g_autofree char *found = g_find_program_in_path(name);
+    const char *path = found ? found : name;
+    /* Opening a pipe would wait for its writer. */
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "%s is not a file", path);
+        return FALSE;
+    }
+    *program = (struct program){.file = g_mapped_file_new(path, FALSE, error)};
+    if (!program->file)
+        return FALSE;
+
+    elf_version(EV_CURRENT);
+    program->elf = elf_memory(g_mapped_file_get_contents(program->file),
+                              g_mapped_file_get_length(program->file));
+    if (elf_kind(program->elf) != ELF_K_ELF) {
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL,
+                    "%s is not a compiled program or library", path);
+        program_close(program);
+        return FALSE;
+    }
+
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(program->elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNAMIC)
+            read_dynamic_section(program, section, header.sh_link);
+    return TRUE;
+}
+
+void program_close(struct program *program)
+{
+    elf_end(program->elf);
+    g_mapped_file_unref(program->file);
+}
+
+gboolean program_library_is_provided(const struct program *program)
+{
+    g_autofree char *path = g_build_filename(tool_libdir(), program->offload_library, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}

@@ -1,0 +1,22 @@
+/* Reads a user's program or library without running it. */
+#ifndef FERRY_TOOLS_PROGRAM_H
+#define FERRY_TOOLS_PROGRAM_H
+
+#include <gelf.h>
+#include <glib.h>
+
+struct program {
+    GMappedFile *file;
+    Elf *elf;
+    const char *offload_library; /* the libomptarget that it asks for, or NULL */
+    gboolean has_rpath;          /* a DT_RPATH that no DT_RUNPATH overrides */
+};
+
+/* Finds `name` as a shell would. Fails if it is missing or is not an ELF file. */
+gboolean program_open(const char *name, struct program *program, GError **error);
+void program_close(struct program *program);
+
+/* Whether Ferry has a library by the name in `offload_library`. */
+gboolean program_library_is_provided(const struct program *program);
+
+#endif

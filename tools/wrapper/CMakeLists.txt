@@ -1,0 +1,24 @@
+add_library(ferry_wrapper STATIC wrapper.c request.c compiler.c flags.c)
+target_link_libraries(ferry_wrapper PUBLIC ferry_tool_common)
+
+# By default the wrappers call FERRY_CLANG and its siblings.
+cmake_path(GET FERRY_CLANG PARENT_PATH clang_folder)
+cmake_path(GET FERRY_CLANG FILENAME clang_name)
+function(ferry_add_wrapper name language driver)
+    string(REPLACE clang ${driver} compiler ${clang_name})
+    ferry_add_tool(${name} main.c)
+    target_link_libraries(${name} PRIVATE ferry_wrapper)
+    target_compile_definitions(${name} PRIVATE WRAPPER_LANGUAGE=${language}
+                               WRAPPER_COMPILER="${clang_folder}/${compiler}")
+endfunction()
+ferry_add_wrapper(ferry-cc LANGUAGE_C clang)
+ferry_add_wrapper(ferry-c++ LANGUAGE_CXX clang++)
+ferry_add_wrapper(ferry-fc LANGUAGE_FORTRAN flang)
+
+# Debian installs libomp's headers for one clang at a time. The others borrow them through links.
+file(MAKE_DIRECTORY ${FERRY_LIB_DIR}/libomp-include)
+foreach(header omp.h ompx.h omp-tools.h)
+    file(CREATE_LINK ${FERRY_OMP_INCLUDE_DIR}/${header} ${FERRY_LIB_DIR}/libomp-include/${header}
+         SYMBOLIC)
+endforeach()
+install(DIRECTORY ${FERRY_LIB_DIR}/libomp-include DESTINATION ${FERRY_LIB_SUBDIR})

@@ -1,0 +1,138 @@
+/* The flags that make clang or flang build for Ferry. */
+#include "wrapper/wrapper.h"
+
+#include <string.h>
+
+static const struct {
+    const char *triple;
+    const char *triple_prefix;       /* users may shorten a triple to this */
+    const char *architecture_prefix; /* in --offload-arch */
+} vendors[VENDOR_COUNT] = {
+    [VENDOR_CPU] = {"x86_64-pc-linux-gnu", "x86_64", "cpu"},
+    [VENDOR_NVIDIA] = {"nvptx64-nvidia-cuda", "nvptx64", "sm_"},
+    [VENDOR_AMD] = {"amdgcn-amd-amdhsa", "amdgcn", "gfx"},
+};
+
+G_GNUC_PRINTF(2, 3) static void add(GPtrArray *command, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(command, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+static enum vendor vendor_of(const char *architecture)
+{
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        if (g_str_has_prefix(architecture, vendors[vendor].architecture_prefix))
+            return vendor;
+    tool_fail(TOOL_EXIT_USAGE, "--offload-arch takes sm_NN, gfxNNN or cpu, not '%s'", architecture);
+}
+
+static gboolean targets(const struct request *request, enum vendor vendor)
+{
+    if (request->triples)
+        return strstr(request->triples, vendors[vendor].triple_prefix) != NULL;
+    for (unsigned i = 0; i < request->architectures->len; i++)
+        if (vendor_of(request->architectures->pdata[i]) == vendor)
+            return TRUE;
+    return request->architectures->len == 0 && vendor == VENDOR_CPU;
+}
+
+static gboolean targets_gpu(const struct request *request)
+{
+    return targets(request, VENDOR_NVIDIA) || targets(request, VENDOR_AMD);
+}
+
+/* Starts a flag that is meant for one vendor's compile only. Flang cannot tell them apart. */
+static void add_vendor_scope(GPtrArray *command, const struct compiler *compiler,
+                             const struct request *request, enum vendor vendor)
+{
+    if (compiler->language != LANGUAGE_FORTRAN && !request->triples)
+        add(command, "-Xopenmp-target=%s", vendors[vendor].triple);
+}
+
+static void add_triples(GPtrArray *command, const struct compiler *compiler,
+                        const struct request *request)
+{
+    if (compiler->language == LANGUAGE_FORTRAN && targets_gpu(request)) {
+        if (targets(request, VENDOR_CPU))
+            tool_fail(TOOL_EXIT_USAGE, "flang cannot put the CPU device and a GPU in one program; "
+                                       "leave out cpu, and regions run on the host without a GPU");
+        return; /* flang derives the triples from the architectures */
+    }
+    GString *flag = g_string_new("-fopenmp-targets=");
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        if (targets(request, vendor))
+            g_string_append_printf(flag, "%s,", vendors[vendor].triple);
+    g_ptr_array_add(command, g_string_free(g_string_truncate(flag, flag->len - 1), FALSE));
+}
+
+void flags_add_targets(GPtrArray *command, const struct compiler *compiler,
+                       const struct request *request)
+{
+    add(command, "-fopenmp");
+    if (!request->triples)
+        add_triples(command, compiler, request);
+    for (unsigned i = 0; i < request->architectures->len; i++) {
+        const char *architecture = request->architectures->pdata[i];
+        enum vendor vendor = vendor_of(architecture);
+        if (vendor != VENDOR_CPU) {
+            add_vendor_scope(command, compiler, request, vendor);
+            add(command, "--offload-arch=%s", architecture);
+        }
+    }
+
+    /* With LTO the device runtime is linked once, from the archive, and not into each file. */
+    if (targets(request, VENDOR_NVIDIA) && compiler->language != LANGUAGE_FORTRAN)
+        add(command, "-foffload-lto");
+    if (targets(request, VENDOR_AMD) && !request->chooses_gpu_libraries) {
+        add_vendor_scope(command, compiler, request, VENDOR_AMD);
+        add(command, "-nogpulib");
+    }
+}
+
+void flags_add_compile(GPtrArray *command, const struct compiler *compiler,
+                       G_GNUC_UNUSED const struct request *request)
+{
+    if (compiler->language != LANGUAGE_FORTRAN)
+        add(command, "-idirafter%s/libomp-include", tool_libdir());
+}
+
+/* Objects may hold images for GPUs that the link command does not name, so every device runtime
+ * is offered. The linker takes only those that it needs. */
+static void add_device_runtime(GPtrArray *command, const struct compiler *compiler,
+                               const struct request *request, enum vendor vendor)
+{
+    const char *triple = vendors[vendor].triple;
+    g_autofree char *folder =
+        g_strdup_printf("%s/devicertl/llvm-%u/%s", tool_libdir(), compiler->version, triple);
+    g_autofree char *archive = g_build_filename(folder, "libompdevice.a", NULL);
+    if (!g_file_test(archive, G_FILE_TEST_EXISTS)) {
+        if (targets(request, vendor))
+            tool_fail(TOOL_EXIT_FAILURE,
+                      "there is no device runtime in %s; build Ferry with clang-%u installed",
+                      folder, compiler->version);
+        return;
+    }
+    add(command, "-Xoffload-linker-%s", triple);
+    add(command, "-L%s", folder);
+    add(command, "-Xoffload-linker-%s", triple);
+    add(command, "%s", archive);
+}
+
+void flags_add_link(GPtrArray *command, const struct compiler *compiler,
+                    const struct request *request)
+{
+    add(command, "-L%s", tool_libdir());
+    /* -Wl would split the folder's name at a comma. */
+    add(command, "-Xlinker");
+    add(command, "-rpath");
+    add(command, "-Xlinker");
+    add(command, "%s", tool_libdir());
+    /* Clang 19 otherwise asks for a GPU runtime even when it builds for the CPU alone. */
+    if (compiler->version < 21 && !targets_gpu(request))
+        add(command, "-nogpulib");
+    add_device_runtime(command, compiler, request, VENDOR_NVIDIA);
+    add_device_runtime(command, compiler, request, VENDOR_AMD);
+}

@@ -1,0 +1,124 @@
+/* Learns what it must from a compiler command line, response files included. */
+#include "wrapper/wrapper.h"
+
+#include <string.h>
+
+#define IS_ONE_OF(word, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, word)
+
+enum { MOST_NESTED_RESPONSE_FILES = 32 };
+
+/* The rest of `word` if it starts with `prefix`, else NULL. */
+static const char *after(const char *word, const char *prefix)
+{
+    return g_str_has_prefix(word, prefix) ? word + strlen(prefix) : NULL;
+}
+
+/* Whether the next word is this option's value, and so neither an input nor an option. */
+static gboolean takes_separate_value(const char *word)
+{
+    if (after(word, "-X"))
+        return !after(word, "-Xclang=");
+    return IS_ONE_OF(word, "-o", "-x", "-D", "-U", "-I", "-J", "-L", "-B", "-MF", "-MT", "-MQ",
+                     "-MJ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter",
+                     "-isysroot", "--sysroot", "-target", "-mllvm", "-mmlir", "-module-dir");
+}
+
+static void edit_architectures(struct request *request, const char *list, gboolean add)
+{
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    if (!*names)
+        tool_fail(TOOL_EXIT_USAGE, "--offload-arch needs a value, such as sm_90, gfx90a or cpu");
+    for (char **name = names; *name; name++) {
+        g_autofree char *lower = g_ascii_strdown(g_strstrip(*name), -1);
+        char *unique = (char *)g_intern_string(lower);
+        g_ptr_array_remove(request->architectures, unique);
+        if (add)
+            g_ptr_array_add(request->architectures, unique);
+        else if (strcmp(unique, "all") == 0)
+            g_ptr_array_set_size(request->architectures, 0);
+    }
+}
+
+static gboolean consume_own_option(struct request *request, const char *word)
+{
+    const char *value;
+    if ((value = after(word, "--offload-arch=")))
+        edit_architectures(request, value, TRUE);
+    else if ((value = after(word, "--no-offload-arch=")))
+        edit_architectures(request, value, FALSE);
+    else if (IS_ONE_OF(word, "--showme", "-showme", "-show"))
+        request->show = SHOW_COMMAND;
+    else if (IS_ONE_OF(word, "--showme:compile", "-showme:compile"))
+        request->show = SHOW_COMPILE_FLAGS;
+    else if (IS_ONE_OF(word, "--showme:link", "-showme:link"))
+        request->show = SHOW_LINK_FLAGS;
+    else if (strcmp(word, "--help") == 0)
+        request->wants_help = TRUE;
+    else
+        return FALSE;
+    return TRUE;
+}
+
+static void note_compiler_word(struct request *request, const char *word)
+{
+    if (word[0] != '-' || !word[1] || after(word, "-l") || after(word, "-Wl,"))
+        request->has_input = TRUE;
+    else if (IS_ONE_OF(word, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--precompile",
+                       "--analyze", "--offload-device-only"))
+        request->stops_before_link = TRUE;
+    else if (after(word, "-fopenmp-targets=") || after(word, "--offload-targets="))
+        request->triples = g_intern_string(strchr(word, '=') + 1);
+    else if (after(word, "--rocm-") || IS_ONE_OF(word, "-nogpulib", "--no-offloadlib"))
+        request->chooses_gpu_libraries = TRUE;
+}
+
+/* NULL if the word names no response file that can be read; the compiler then reports it. */
+static char **read_response_file(const char *word)
+{
+    g_autofree char *text = NULL;
+    char **words = NULL;
+    if (word[0] == '@' && g_file_get_contents(word + 1, &text, NULL, NULL))
+        g_shell_parse_argv(text, NULL, &words, NULL);
+    return words;
+}
+
+/* Returns whether any word was consumed. */
+static gboolean parse_words(struct request *request, char **words, unsigned depth)
+{
+    if (depth > MOST_NESTED_RESPONSE_FILES)
+        tool_fail(TOOL_EXIT_USAGE, "response files nest more than %d deep; does one name itself?",
+                  MOST_NESTED_RESPONSE_FILES);
+    gboolean consumed = FALSE;
+    for (; *words; words++) {
+        g_auto(GStrv) nested = read_response_file(*words);
+        if (nested) {
+            /* The file's words may not fit on a command line, so it is passed on by name, unless
+             * it had to be edited or was a pipe that is now drained. */
+            int start = (int)request->arguments->len;
+            if (parse_words(request, nested, depth + 1) ||
+                !g_file_test(*words + 1, G_FILE_TEST_IS_REGULAR)) {
+                consumed = TRUE;
+                continue;
+            }
+            g_ptr_array_set_size(request->arguments, start);
+        } else if (consume_own_option(request, *words)) {
+            consumed = TRUE;
+            continue;
+        } else if (takes_separate_value(*words) && words[1]) {
+            if (strcmp(*words, "-x") == 0 && g_str_has_suffix(words[1], "-header"))
+                request->stops_before_link = TRUE;
+            g_ptr_array_add(request->arguments, g_strdup(*words++));
+        } else {
+            note_compiler_word(request, *words);
+        }
+        g_ptr_array_add(request->arguments, g_strdup(*words));
+    }
+    return consumed;
+}
+
+void request_parse(struct request *request, char **arguments)
+{
+    *request = (struct request){.arguments = g_ptr_array_new_with_free_func(g_free),
+                                .architectures = g_ptr_array_new()};
+    parse_words(request, arguments, 0);
+}

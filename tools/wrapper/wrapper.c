@@ -1,0 +1,79 @@
+#include "wrapper/wrapper.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static void print_help(enum language language, const char *default_compiler)
+{
+    printf("Usage: %s [OPTION...] FILE...\n\n"
+           "Build an OpenMP offloading program that runs on Ferry.\n\n"
+           "  --offload-arch=LIST  Devices to build for, such as sm_90,gfx90a,cpu (default: cpu)\n"
+           "  --showme             Print the compiler's command instead of running it\n"
+           "  --showme:compile     Print only the flags added for compiling\n"
+           "  --showme:link        Print only the flags added for linking\n\n"
+           "All other options go to the compiler: $%s if set, else %s.\n",
+           program_invocation_short_name, compiler_setting(language), default_compiler);
+}
+
+static void print_for_shell(const GPtrArray *words)
+{
+    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_";
+    for (unsigned i = 0; i < words->len; i++) {
+        const char *word = words->pdata[i];
+        g_autofree char *quoted = g_shell_quote(word);
+        printf("%s%s", i ? " " : "", *word && !word[strspn(word, plain)] ? word : quoted);
+    }
+    putchar('\n');
+}
+
+/* Ferry's flags come first, so that the user's override them and Ferry's -L is searched first. */
+static void add_command(GPtrArray *command, const struct compiler *compiler,
+                        const struct request *request)
+{
+    for (char **word = compiler->command; *word; word++)
+        g_ptr_array_add(command, *word);
+
+    /* Linker flags count as input, and would turn a query such as -v into a link. */
+    if (request->has_input || request->show == SHOW_COMMAND) {
+        gboolean is_clang = compiler->language != LANGUAGE_FORTRAN;
+        if (is_clang)
+            g_ptr_array_add(command, "--start-no-unused-arguments");
+        flags_add_targets(command, compiler, request);
+        flags_add_compile(command, compiler, request);
+        if (!request->stops_before_link)
+            flags_add_link(command, compiler, request);
+        if (is_clang)
+            g_ptr_array_add(command, "--end-no-unused-arguments");
+    }
+    g_ptr_array_extend(command, request->arguments, NULL, NULL);
+}
+
+int wrapper_main(enum language language, const char *default_compiler, char **arguments)
+{
+    static struct request request;
+    static struct compiler compiler;
+    static GPtrArray *command;
+
+    request_parse(&request, arguments);
+    if (request.wants_help) {
+        print_help(language, default_compiler);
+        return tool_finish_output();
+    }
+    compiler_find(&compiler, language, default_compiler);
+
+    command = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    if (request.show == SHOW_COMPILE_FLAGS) {
+        flags_add_targets(command, &compiler, &request);
+        flags_add_compile(command, &compiler, &request);
+    } else if (request.show == SHOW_LINK_FLAGS) {
+        flags_add_targets(command, &compiler, &request);
+        flags_add_link(command, &compiler, &request);
+    } else {
+        add_command(command, &compiler, &request);
+    }
+    if (request.show == SHOW_NOTHING)
+        tool_exec((char **)command->pdata);
+    print_for_shell(command);
+    return tool_finish_output();
+}

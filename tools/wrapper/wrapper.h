@@ -1,0 +1,44 @@
+/* The compiler wrappers: read the user's command line, ask the compiler its version, add flags. */
+#ifndef FERRY_TOOLS_WRAPPER_H
+#define FERRY_TOOLS_WRAPPER_H
+
+#include "common/tool.h"
+
+enum language { LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_FORTRAN };
+
+enum vendor { VENDOR_CPU, VENDOR_NVIDIA, VENDOR_AMD, VENDOR_COUNT };
+
+enum show { SHOW_NOTHING, SHOW_COMMAND, SHOW_COMPILE_FLAGS, SHOW_LINK_FLAGS };
+
+/* What a command line asks for. It lives until the process ends. */
+struct request {
+    GPtrArray *arguments;     /* the user's, less those that the wrapper consumes */
+    GPtrArray *architectures; /* from --offload-arch, without repeats */
+    const char *triples;      /* the user's own -fopenmp-targets list, which is then left alone */
+    enum show show;
+    gboolean wants_help;
+    gboolean has_input;
+    gboolean stops_before_link;
+    gboolean chooses_gpu_libraries; /* by --rocm-path, -nogpulib and the like */
+};
+
+struct compiler {
+    enum language language;
+    char **command; /* may start with a launcher such as ccache */
+    unsigned version;
+};
+
+void request_parse(struct request *request, char **arguments);
+
+/* Fails with advice if the compiler is missing or is not one that Ferry supports. */
+void compiler_find(struct compiler *compiler, enum language language, const char *default_path);
+const char *compiler_setting(enum language language);
+
+/* Each appends Ferry's flags for one purpose. The first is for compiling and linking alike. */
+void flags_add_targets(GPtrArray *command, const struct compiler *, const struct request *);
+void flags_add_compile(GPtrArray *command, const struct compiler *, const struct request *);
+void flags_add_link(GPtrArray *command, const struct compiler *, const struct request *);
+
+int wrapper_main(enum language language, const char *default_compiler, char **arguments);
+
+#endif
