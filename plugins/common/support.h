@@ -1,0 +1,51 @@
+/* What every GPU plugin needs: the core's services, a driver's symbols, and knowledge of forks. */
+#ifndef FERRY_PLUGINS_COMMON_SUPPORT_H
+#define FERRY_PLUGINS_COMMON_SUPPORT_H
+
+#include <ferry/plugin.h>
+
+#include <stdatomic.h>
+
+/* Returns from the calling function unless `operation` gives FERRY_OK. */
+#define TRY(operation)                         \
+    do {                                       \
+        enum ferry_status tried = (operation); \
+        if (tried != FERRY_OK)                 \
+            return tried;                      \
+    } while (0)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+extern const struct ferry_services *_Atomic plugin_services;
+
+/* Records a message and evaluates to `status`, in a form that static analysis can follow. */
+#define FAIL(status, ...) (plugin_services->fail(status, __VA_ARGS__), (enum ferry_status)(status))
+#define FAIL_NO_HOST_MEMORY() FAIL(FERRY_OUT_OF_MEMORY, "the host is out of memory")
+
+struct driver_symbol {
+    const char *name;
+    size_t offset; /* of its pointer in the driver's table */
+    bool optional;
+};
+
+struct driver_library {
+    const char *file;
+    const char *oldest_version; /* named when a symbol is missing */
+    const struct driver_symbol *symbols;
+    size_t symbol_count;
+    void *table;
+    bool loaded;
+};
+
+/* Fills the table, once. Threads may race here, and none holds a lock while in the loader. */
+enum ferry_status driver_library_load(struct driver_library *library);
+
+/* Set in a child forked after the driver was loaded. A GPU driver's state does not survive a fork,
+ * and using what is left of it can hang the child or disturb the parent. */
+extern bool driver_lost_by_fork;
+
+enum ferry_status driver_fail_after_fork(void);
+
+uint64_t monotonic_ns(void);
+
+#endif
