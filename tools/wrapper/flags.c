@@ -133,6 +133,9 @@ void flags_add_link(GPtrArray *command, const struct compiler *compiler,
     /* Clang 19 otherwise asks for a GPU runtime even when it builds for the CPU alone. */
     if (compiler->version < 21 && !targets_gpu(request))
         add(command, "-nogpulib");
+    /* Only Fortran needs this, but a C or C++ compiler may be the one that links it. */
+    add(command, "-Xoffload-linker-%s", vendors[VENDOR_CPU].triple);
+    add(command, "%s/devicertl/libferry-cpu.a", tool_libdir());
     add_device_runtime(command, compiler, request, VENDOR_NVIDIA);
     add_device_runtime(command, compiler, request, VENDOR_AMD);
 }

@@ -63,8 +63,10 @@ static void note_compiler_word(struct request *request, const char *word)
 {
     if (word[0] != '-' || !word[1] || after(word, "-l") || after(word, "-Wl,"))
         request->has_input = TRUE;
-    else if (IS_ONE_OF(word, "-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--precompile",
-                       "--analyze", "--offload-device-only"))
+    else if (IS_ONE_OF(word, "-E", "-M", "-MM"))
+        request->preprocesses_only = request->stops_before_link = TRUE;
+    else if (IS_ONE_OF(word, "-c", "-S", "-fsyntax-only", "--precompile", "--analyze",
+                       "--offload-device-only"))
         request->stops_before_link = TRUE;
     else if (after(word, "-fopenmp-targets=") || after(word, "--offload-targets="))
         request->triples = g_intern_string(strchr(word, '=') + 1);
@@ -109,6 +111,8 @@ static gboolean parse_words(struct request *request, char **words, unsigned dept
                 request->stops_before_link = TRUE;
             g_ptr_array_add(request->arguments, g_strdup(*words++));
         } else {
+            if (strcmp(*words, "-") == 0 && depth == 0)
+                request->standard_input_at = (int)request->arguments->len;
             note_compiler_word(request, *words);
         }
         g_ptr_array_add(request->arguments, g_strdup(*words));
@@ -119,6 +123,7 @@ static gboolean parse_words(struct request *request, char **words, unsigned dept
 void request_parse(struct request *request, char **arguments)
 {
     *request = (struct request){.arguments = g_ptr_array_new_with_free_func(g_free),
-                                .architectures = g_ptr_array_new()};
+                                .architectures = g_ptr_array_new(),
+                                .standard_input_at = -1};
     parse_words(request, arguments, 0);
 }

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void print_help(enum language language, const char *default_compiler)
 {
@@ -25,6 +27,22 @@ static void print_for_shell(const GPtrArray *words)
         printf("%s%s", i ? " " : "", *word && !word[strspn(word, plain)] ? word : quoted);
     }
     putchar('\n');
+}
+
+/* The compiler reads a source once for the host and again for each device, and would find a pipe
+ * empty the second time: the program would have no kernels. A file in memory can be reopened. */
+static void make_standard_input_reopenable(struct request *request)
+{
+    int copy = memfd_create("stdin", MFD_CLOEXEC);
+    char block[BUFSIZ];
+    ssize_t bytes;
+    while ((bytes = read(STDIN_FILENO, block, sizeof block)) > 0)
+        if (write(copy, block, bytes) != bytes)
+            break;
+    if (bytes != 0 || dup2(copy, STDIN_FILENO) < 0)
+        tool_fail(TOOL_EXIT_FAILURE, "cannot copy standard input: %s", g_strerror(errno));
+    g_free(request->arguments->pdata[request->standard_input_at]);
+    request->arguments->pdata[request->standard_input_at] = g_strdup("/dev/stdin");
 }
 
 /* Ferry's flags come first, so that the user's override them and Ferry's -L is searched first. */
@@ -61,6 +79,9 @@ int wrapper_main(enum language language, const char *default_compiler, char **ar
         return tool_finish_output();
     }
     compiler_find(&compiler, language, default_compiler);
+    if (request.standard_input_at >= 0 && !request.preprocesses_only &&
+        request.show == SHOW_NOTHING)
+        make_standard_input_reopenable(&request);
 
     command = g_ptr_array_new_null_terminated(1, NULL, TRUE);
     if (request.show == SHOW_COMPILE_FLAGS) {

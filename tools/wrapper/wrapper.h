@@ -15,9 +15,11 @@ struct request {
     GPtrArray *arguments;     /* the user's, less those that the wrapper consumes */
     GPtrArray *architectures; /* from --offload-arch, without repeats */
     const char *triples;      /* the user's own -fopenmp-targets list, which is then left alone */
+    int standard_input_at;    /* the place of "-" in `arguments`, or -1 */
     enum show show;
     gboolean wants_help;
     gboolean has_input;
+    gboolean preprocesses_only;
     gboolean stops_before_link;
     gboolean chooses_gpu_libraries; /* by --rocm-path, -nogpulib and the like */
 };

@@ -1,0 +1,134 @@
+/* Parallel regions and worksharing loops, in the form that flang emits for devices. */
+#include "runtime.h"
+
+#include <assert.h>
+#include <omp.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct region {
+    const struct ident *where;
+    void (*body)(int32_t *thread, int32_t *bound, void *captures);
+    void *captures;
+    const struct team *team;
+};
+
+static void run_region(int32_t *thread, int32_t *bound, const struct region *region)
+{
+    const struct team *outer = cpu_current_team;
+    cpu_current_team = region->team;
+    region->body(thread, bound, region->captures);
+    /* Tasks left for libomp's closing barrier would no longer know their team. */
+    __kmpc_cancel_barrier(region->where, *thread);
+    cpu_current_team = outer;
+}
+
+/* Flang packs all that a region captures into one argument. */
+void __kmpc_parallel_60(const struct ident *where, int32_t thread, int32_t condition,
+                        int32_t threads, int32_t binding, void *body, void *wrapper,
+                        void **arguments, int64_t argument_count, int32_t strict)
+{
+    (void)binding, (void)wrapper, (void)strict;
+    assert(argument_count <= 1);
+    struct region region = {where, body, argument_count ? arguments[0] : NULL, cpu_current_team};
+
+    int32_t limit = omp_get_thread_limit();
+    if (threads <= 0)
+        threads = omp_get_max_threads();
+    if (!condition)
+        threads = 1;
+    __kmpc_push_num_threads(where, thread, threads < limit ? threads : limit);
+    __kmpc_fork_call(where, 1, run_region, &region);
+}
+
+/* One worker's part of a range of iterations, handed out a chunk at a time. */
+struct share {
+    uint64_t next;
+    uint64_t end;
+    uint64_t chunk;
+    uint64_t stride;
+};
+
+struct split {
+    uint64_t worker;
+    uint64_t workers;
+    uint64_t chunk; /* 0 gives each worker one block, which suits caches */
+};
+
+static struct share share_start(uint64_t begin, uint64_t end, struct split split)
+{
+    if (split.chunk)
+        return (struct share){begin + split.worker * split.chunk, end, split.chunk,
+                              split.workers * split.chunk};
+    uint64_t each = (end - begin) / split.workers;
+    uint64_t longer = (end - begin) % split.workers;
+    begin += split.worker * each + (split.worker < longer ? split.worker : longer);
+    each += split.worker < longer;
+    return (struct share){begin, begin + each, each, each};
+}
+
+static bool share_next(struct share *share, uint64_t *begin, uint64_t *end)
+{
+    if (share->next >= share->end)
+        return false;
+    *begin = share->next;
+    *end = share->end - *begin > share->chunk ? *begin + share->chunk : share->end;
+    share->next += share->stride;
+    return true;
+}
+
+static const struct split undivided = {.workers = 1};
+
+static struct split over_teams(uint64_t chunk)
+{
+    return (struct split){omp_get_team_num(), omp_get_num_teams(), chunk};
+}
+
+static struct split over_threads(uint64_t chunk)
+{
+    return (struct split){omp_get_thread_num(), omp_get_num_threads(), chunk};
+}
+
+/* `once` promises a thread for every iteration. No CPU keeps that promise, so it is ignored. */
+#define DEFINE_LOOPS(suffix, type)                                                               \
+    typedef void body##suffix(type iteration, void *captures);                                   \
+                                                                                                 \
+    static void run##suffix(body##suffix *body, void *captures, type trips, struct split teams,  \
+                            struct split threads)                                                \
+    {                                                                                            \
+        uint64_t begin, end;                                                                     \
+        for (struct share team = share_start(0, trips, teams); share_next(&team, &begin, &end);) \
+            for (struct share own = share_start(begin, end, threads);                            \
+                 share_next(&own, &begin, &end);)                                                \
+                for (uint64_t i = begin, stop = end; i < stop; i++)                              \
+                    body((type)i, captures);                                                     \
+    }                                                                                            \
+                                                                                                 \
+    void __kmpc_distribute_for_static_loop##suffix(                                              \
+        const struct ident *where, body##suffix *body, void *captures, type trips, type threads, \
+        type team_chunk, type thread_chunk, uint8_t once)                                        \
+    {                                                                                            \
+        (void)where, (void)threads, (void)once;                                                  \
+        run##suffix(body, captures, trips, over_teams(team_chunk), over_threads(thread_chunk));  \
+    }                                                                                            \
+                                                                                                 \
+    void __kmpc_distribute_static_loop##suffix(const struct ident *where, body##suffix *body,    \
+                                               void *captures, type trips, type team_chunk,      \
+                                               uint8_t once)                                     \
+    {                                                                                            \
+        (void)where, (void)once;                                                                 \
+        run##suffix(body, captures, trips, over_teams(team_chunk), undivided);                   \
+    }                                                                                            \
+                                                                                                 \
+    void __kmpc_for_static_loop##suffix(const struct ident *where, body##suffix *body,           \
+                                        void *captures, type trips, type threads,                \
+                                        type thread_chunk, uint8_t once)                         \
+    {                                                                                            \
+        (void)where, (void)threads, (void)once;                                                  \
+        run##suffix(body, captures, trips, undivided, over_threads(thread_chunk));               \
+    }
+
+DEFINE_LOOPS(_4, int32_t)
+DEFINE_LOOPS(_4u, uint32_t)
+DEFINE_LOOPS(_8, int64_t)
+DEFINE_LOOPS(_8u, uint64_t)
