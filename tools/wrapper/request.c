@@ -7,17 +7,16 @@
 
 enum { MOST_NESTED_RESPONSE_FILES = 32 };
 
-/* The rest of `word` if it starts with `prefix`, else NULL. */
-static const char *after(const char *word, const char *prefix)
+static const char *value_of(const char *option)
 {
-    return g_str_has_prefix(word, prefix) ? word + strlen(prefix) : NULL;
+    return strchr(option, '=') + 1;
 }
 
 /* Whether the next word is this option's value, and so neither an input nor an option. */
 static gboolean takes_separate_value(const char *word)
 {
-    if (after(word, "-X"))
-        return !after(word, "-Xclang=");
+    if (g_str_has_prefix(word, "-X"))
+        return !g_str_has_prefix(word, "-Xclang=");
     return IS_ONE_OF(word, "-o", "-x", "-D", "-U", "-I", "-J", "-L", "-B", "-MF", "-MT", "-MQ",
                      "-MJ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter",
                      "-isysroot", "--sysroot", "-target", "-mllvm", "-mmlir", "-module-dir");
@@ -41,11 +40,10 @@ static void edit_architectures(struct request *request, const char *list, gboole
 
 static gboolean consume_own_option(struct request *request, const char *word)
 {
-    const char *value;
-    if ((value = after(word, "--offload-arch=")))
-        edit_architectures(request, value, TRUE);
-    else if ((value = after(word, "--no-offload-arch=")))
-        edit_architectures(request, value, FALSE);
+    if (g_str_has_prefix(word, "--offload-arch="))
+        edit_architectures(request, value_of(word), TRUE);
+    else if (g_str_has_prefix(word, "--no-offload-arch="))
+        edit_architectures(request, value_of(word), FALSE);
     else if (IS_ONE_OF(word, "--showme", "-showme", "-show"))
         request->show = SHOW_COMMAND;
     else if (IS_ONE_OF(word, "--showme:compile", "-showme:compile"))
@@ -61,16 +59,18 @@ static gboolean consume_own_option(struct request *request, const char *word)
 
 static void note_compiler_word(struct request *request, const char *word)
 {
-    if (word[0] != '-' || !word[1] || after(word, "-l") || after(word, "-Wl,"))
+    if (word[0] != '-' || !word[1] || g_str_has_prefix(word, "-l") ||
+        g_str_has_prefix(word, "-Wl,"))
         request->has_input = TRUE;
     else if (IS_ONE_OF(word, "-E", "-M", "-MM"))
         request->preprocesses_only = request->stops_before_link = TRUE;
     else if (IS_ONE_OF(word, "-c", "-S", "-fsyntax-only", "--precompile", "--analyze",
                        "--offload-device-only"))
         request->stops_before_link = TRUE;
-    else if (after(word, "-fopenmp-targets=") || after(word, "--offload-targets="))
-        request->triples = g_intern_string(strchr(word, '=') + 1);
-    else if (after(word, "--rocm-") || IS_ONE_OF(word, "-nogpulib", "--no-offloadlib"))
+    else if (g_str_has_prefix(word, "-fopenmp-targets=") ||
+             g_str_has_prefix(word, "--offload-targets="))
+        request->triples = g_intern_string(value_of(word));
+    else if (g_str_has_prefix(word, "--rocm-") || IS_ONE_OF(word, "-nogpulib", "--no-offloadlib"))
         request->chooses_gpu_libraries = TRUE;
 }
 
