@@ -16,3 +16,5 @@ endfunction()
 
 add_subdirectory(ferry)
 add_subdirectory(wrapper)
+
+install(DIRECTORY man/ DESTINATION share/man/man1)
