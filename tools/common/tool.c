@@ -15,20 +15,28 @@ void tool_fail(int status, const char *format, ...)
     _exit(status);
 }
 
+const char *tool_bindir(void)
+{
+    static char *bindir;
+    if (!bindir) {
+        GError *error = NULL;
+        g_autofree char *self = g_file_read_link("/proc/self/exe", &error);
+        if (!self)
+            tool_fail(TOOL_EXIT_FAILURE, "cannot find Ferry's installation: %s", error->message);
+        bindir = g_path_get_dirname(self);
+    }
+    return bindir;
+}
+
 const char *tool_libdir(void)
 {
     static char *libdir;
-    if (libdir)
-        return libdir;
-
-    GError *error = NULL;
-    g_autofree char *self = g_file_read_link("/proc/self/exe", &error);
-    if (!self)
-        tool_fail(TOOL_EXIT_FAILURE, "cannot find Ferry's installation: %s", error->message);
-    libdir = g_canonicalize_filename("../../" FERRY_LIB_SUBDIR, self);
-    if (!g_file_test(libdir, G_FILE_TEST_IS_DIR))
-        tool_fail(TOOL_EXIT_FAILURE, "%s is missing; move Ferry's tree whole, or link to %s",
-                  libdir, self);
+    if (!libdir) {
+        libdir = g_canonicalize_filename("../" FERRY_LIB_SUBDIR, tool_bindir());
+        if (!g_file_test(libdir, G_FILE_TEST_IS_DIR))
+            tool_fail(TOOL_EXIT_FAILURE,
+                      "%s is missing; move Ferry's tree whole, or link to its commands", libdir);
+    }
     return libdir;
 }
 

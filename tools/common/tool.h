@@ -9,7 +9,9 @@ enum { TOOL_EXIT_FAILURE = 1, TOOL_EXIT_USAGE = 2 };
 /* Prints the message after the command's name, and exits. */
 _Noreturn void tool_fail(int status, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The private library folder, found from where this command lies, so the tree can be moved. */
+/* The folder that this command lies in, and the private library folder. The second is found from
+ * the first, so the tree can be moved. */
+const char *tool_bindir(void);
 const char *tool_libdir(void);
 
 /* Becomes the command. Failure exits with a shell's status: 127 if not found, else 126. */

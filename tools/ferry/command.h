@@ -17,6 +17,7 @@ struct command {
     int (*run)(char **operands);
 };
 
+extern const struct command command_devices;
 extern const struct command command_libdir;
 extern const struct command command_run;
 

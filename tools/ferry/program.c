@@ -5,18 +5,21 @@
 static void read_dynamic_section(struct program *program, Elf_Scn *section, size_t strings)
 {
     Elf_Data *data = elf_getdata(section, NULL);
-    gboolean rpath = FALSE;
-    gboolean runpath = FALSE;
+    const char *rpath = NULL;
+    const char *runpath = NULL;
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
-        rpath |= entry.d_tag == DT_RPATH;
-        runpath |= entry.d_tag == DT_RUNPATH;
-        const char *needed =
-            entry.d_tag == DT_NEEDED ? elf_strptr(program->elf, strings, entry.d_un.d_val) : NULL;
-        if (needed && g_str_has_prefix(needed, "libomptarget.so"))
-            program->offload_library = needed;
+        const char *text = elf_strptr(program->elf, strings, entry.d_un.d_val);
+        if (entry.d_tag == DT_RPATH)
+            rpath = text;
+        else if (entry.d_tag == DT_RUNPATH)
+            runpath = text;
+        else if (entry.d_tag == DT_NEEDED && text && g_str_has_prefix(text, "libomptarget.so"))
+            program->offload_library = text;
     }
+    program->is_linked = TRUE;
     program->has_rpath = rpath && !runpath;
+    program->search_path = runpath ? runpath : rpath;
 }
 
 gboolean program_open(const char *name, struct program *program, GError **error)

@@ -9,6 +9,8 @@ struct program {
     GMappedFile *file;
     Elf *elf;
     const char *offload_library; /* the libomptarget that it asks for, or NULL */
+    const char *search_path;     /* its DT_RUNPATH or DT_RPATH, or NULL */
+    gboolean is_linked;          /* dynamically, so it is not an object file */
     gboolean has_rpath;          /* a DT_RPATH that no DT_RUNPATH overrides */
 };
 

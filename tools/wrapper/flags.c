@@ -26,7 +26,8 @@ static enum vendor vendor_of(const char *architecture)
     for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
         if (g_str_has_prefix(architecture, vendors[vendor].architecture_prefix))
             return vendor;
-    tool_fail(TOOL_EXIT_USAGE, "--offload-arch takes sm_NN, gfxNNN or cpu, not '%s'", architecture);
+    tool_fail(TOOL_EXIT_USAGE, "--offload-arch takes sm_NN, gfxNNN, cpu or native, not '%s'",
+              architecture);
 }
 
 static gboolean targets(const struct request *request, enum vendor vendor)

@@ -1,6 +1,8 @@
 /* Learns what it must from a compiler command line, response files included. */
 #include "wrapper/wrapper.h"
 
+#include "common/machine.h"
+
 #include <string.h>
 
 #define IS_ONE_OF(word, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, word)
@@ -22,19 +24,46 @@ static gboolean takes_separate_value(const char *word)
                      "-isysroot", "--sysroot", "-target", "-mllvm", "-mmlir", "-module-dir");
 }
 
+static void edit_architecture(struct request *request, const char *name, gboolean add)
+{
+    char *unique = (char *)g_intern_string(name);
+    g_ptr_array_remove(request->architectures, unique);
+    if (add)
+        g_ptr_array_add(request->architectures, unique);
+}
+
+static void edit_native_architectures(struct request *request, gboolean add)
+{
+    json_auto_t *devices = machine_devices(NULL);
+    gboolean found = FALSE;
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const json_t *device = json_array_get(devices, i);
+        if (machine_is_gpu(device)) {
+            edit_architecture(request, json_string_value(json_object_get(device, "offload_arch")),
+                              add);
+            found = TRUE;
+        }
+    }
+    if (!found)
+        tool_fail(TOOL_EXIT_FAILURE,
+                  "--offload-arch=native found no GPU here, and `ferry devices` "
+                  "says why; name an architecture, such as sm_90, gfx90a or cpu");
+}
+
 static void edit_architectures(struct request *request, const char *list, gboolean add)
 {
-    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    g_autofree char *lower = g_ascii_strdown(list, -1);
+    g_auto(GStrv) names = g_strsplit(lower, ",", -1);
     if (!*names)
         tool_fail(TOOL_EXIT_USAGE, "--offload-arch needs a value, such as sm_90, gfx90a or cpu");
     for (char **name = names; *name; name++) {
-        g_autofree char *lower = g_ascii_strdown(g_strstrip(*name), -1);
-        char *unique = (char *)g_intern_string(lower);
-        g_ptr_array_remove(request->architectures, unique);
-        if (add)
-            g_ptr_array_add(request->architectures, unique);
-        else if (strcmp(unique, "all") == 0)
+        g_strstrip(*name);
+        if (strcmp(*name, "native") == 0)
+            edit_native_architectures(request, add);
+        else if (strcmp(*name, "all") == 0 && !add)
             g_ptr_array_set_size(request->architectures, 0);
+        else
+            edit_architecture(request, *name, add);
     }
 }
 

@@ -10,7 +10,8 @@ static void print_help(enum language language, const char *default_compiler)
 {
     printf("Usage: %s [OPTION...] FILE...\n\n"
            "Build an OpenMP offloading program that runs on Ferry.\n\n"
-           "  --offload-arch=LIST  Devices to build for, such as sm_90,gfx90a,cpu (default: cpu)\n"
+           "  --offload-arch=LIST  Devices to build for, such as sm_90,gfx90a,cpu, or native for\n"
+           "                       the GPUs in this machine (default: cpu)\n"
            "  --showme             Print the compiler's command instead of running it\n"
            "  --showme:compile     Print only the flags added for compiling\n"
            "  --showme:link        Print only the flags added for linking\n\n"
