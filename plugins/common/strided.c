@@ -20,9 +20,8 @@ static void simplify(struct ferry_strided_copy *copy)
     }
 }
 
-/* The part of `copy` at `index` along its outermost dimension, `outer`. */
-static struct ferry_strided_copy slice(const struct ferry_strided_copy *copy, int outer,
-                                       size_t index)
+struct ferry_strided_copy strided_slice(const struct ferry_strided_copy *copy, int outer,
+                                        size_t index)
 {
     struct ferry_strided_copy part = *copy;
     part.to = (char *)copy->to + index * copy->to_pitch[outer];
@@ -42,7 +41,7 @@ static enum ferry_status submit_plane(const struct strided_engine *engine,
             return status;
     }
     for (size_t i = 0; i < plane.count[0]; i++) {
-        struct ferry_strided_copy row = slice(&plane, 0, i);
+        struct ferry_strided_copy row = strided_slice(&plane, 0, i);
         TRY(engine->copy_row(engine->context,
                              &(struct ferry_copy){row.to, row.from, row.row_bytes}));
     }
@@ -66,6 +65,6 @@ enum ferry_status strided_submit(const struct strided_engine *engine,
             return status;
     }
     for (size_t i = 0; i < box.count[1]; i++)
-        TRY(submit_plane(engine, slice(&box, 1, i)));
+        TRY(submit_plane(engine, strided_slice(&box, 1, i)));
     return FERRY_OK;
 }

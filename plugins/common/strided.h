@@ -12,6 +12,10 @@ struct strided_engine {
     void *context;
 };
 
+/* The part of `copy` at `index` along its outermost dimension, `outer`. */
+struct ferry_strided_copy strided_slice(const struct ferry_strided_copy *copy, int outer,
+                                        size_t index);
+
 enum ferry_status strided_submit(const struct strided_engine *engine,
                                  const struct ferry_strided_copy *copy);
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -11,6 +12,18 @@ bool driver_lost_by_fork;
 static void note_fork(void)
 {
     driver_lost_by_fork = true;
+}
+
+static atomic_bool exiting;
+
+static void note_exit(void)
+{
+    exiting = true;
+}
+
+bool driver_allows_cleanup(void)
+{
+    return !driver_lost_by_fork && !exiting;
 }
 
 enum ferry_status driver_fail_after_fork(void)
@@ -51,7 +64,7 @@ enum ferry_status driver_library_load(struct driver_library *library)
                         symbol->name, library->oldest_version);
     }
     /* Ahead of the lock, so that no child can inherit that lock held and then wait for it. */
-    if (pthread_atfork(NULL, NULL, note_fork) != 0)
+    if (pthread_atfork(NULL, NULL, note_fork) != 0 || atexit(note_exit) != 0)
         return FAIL_NO_HOST_MEMORY();
     publish_table(library, addresses);
     return FERRY_OK;

@@ -22,6 +22,11 @@ extern const struct ferry_services *_Atomic plugin_services;
 #define FAIL(status, ...) (plugin_services->fail(status, __VA_ARGS__), (enum ferry_status)(status))
 #define FAIL_NO_HOST_MEMORY() FAIL(FERRY_OUT_OF_MEMORY, "the host is out of memory")
 
+/* Ends the message for a kernel's illegal memory access. */
+#define FAULT_ADVICE                                                             \
+    "; check that everything it reaches through a pointer is mapped, and raise " \
+    "LIBOMPTARGET_STACK_SIZE if it recurses"
+
 struct driver_symbol {
     const char *name;
     size_t offset; /* of its pointer in the driver's table */
@@ -45,6 +50,10 @@ enum ferry_status driver_library_load(struct driver_library *library);
 extern bool driver_lost_by_fork;
 
 enum ferry_status driver_fail_after_fork(void);
+
+/* False in a forked child, and once the process is exiting. A driver loaded at first use registers
+ * its exit handlers late, so they have run by the time the program unregisters its images. */
+bool driver_allows_cleanup(void);
 
 uint64_t monotonic_ns(void);
 

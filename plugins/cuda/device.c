@@ -140,7 +140,7 @@ enum ferry_status cuda_open_device(uint32_t ordinal, const struct ferry_device_o
 
 void cuda_close_device(struct ferry_device *device)
 {
-    if (device->context && !driver_lost_by_fork)
+    if (device->context && driver_allows_cleanup())
         cuda.cuDevicePrimaryCtxRelease(device->handle);
     free(device);
 }

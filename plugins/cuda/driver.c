@@ -56,8 +56,7 @@ static const char *advice_on_fault(CUresult result)
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
-        return "; check that everything it reaches through a pointer is mapped, and raise "
-               "LIBOMPTARGET_STACK_SIZE if it recurses";
+        return FAULT_ADVICE;
     case CUDA_ERROR_HARDWARE_STACK_ERROR:
         return "; raise LIBOMPTARGET_STACK_SIZE";
     case CUDA_ERROR_ASSERT:

@@ -27,7 +27,7 @@ void cuda_release(struct ferry_device *device, enum ferry_memory_kind kind, void
                   size_t bytes)
 {
     (void)device, (void)bytes;
-    if (driver_lost_by_fork)
+    if (!driver_allows_cleanup())
         return;
     if (kind == FERRY_MEMORY_PINNED)
         cuda.cuMemFreeHost(address);
@@ -91,7 +91,7 @@ enum ferry_status cuda_lock_host(struct ferry_device *device, void *address, siz
 void cuda_unlock_host(struct ferry_device *device, void *address)
 {
     (void)device;
-    if (driver_lost_by_fork)
+    if (!driver_allows_cleanup())
         return;
     pthread_mutex_lock(&registrations_lock);
     struct registration **link = registration_find(address), *known = *link;

@@ -110,7 +110,7 @@ enum ferry_status cuda_load_image(struct ferry_device *device, const void *bytes
 
 void cuda_unload_image(struct ferry_image *image)
 {
-    if (image->module && !driver_lost_by_fork)
+    if (image->module && driver_allows_cleanup())
         cuda.cuModuleUnload(image->module);
     for (struct ferry_kernel *kernel = image->kernels, *next; kernel; kernel = next) {
         next = kernel->next;

@@ -30,7 +30,7 @@ static void destroy_event(CUevent event)
 
 void cuda_destroy_queue(struct ferry_queue *queue)
 {
-    if (!driver_lost_by_fork) {
+    if (driver_allows_cleanup()) {
         for (size_t i = 0; i < FERRY_TICKET_WINDOW; i++) {
             destroy_event(queue->tickets[i].events[false]);
             destroy_event(queue->tickets[i].events[true]);
