@@ -49,8 +49,8 @@ struct device_environment {
  * Each queue keeps one on the device from launch to launch. */
 struct launch_environment {
     uint32_t teams_done; /* zero at launch; the kernel leaves it zero again */
-    /* Non-zero promises a record in the buffer for every team. Under LLVM's host library it is
-     * zero, and teams share the number of records that the compiler asked for. */
+    /* 1 promises a record in the buffer for every team. Under LLVM's host library it starts at
+     * zero, and teams count in twos here to share the records that the compiler asked for. */
     uint32_t record_per_team;
     void *reduction_buffer;
 };

@@ -1,0 +1,66 @@
+/* What the portable body may ask of a GPU. Each vendor's folder has a vendor.h with the inline
+ * half of the answer, and sources with the rest. */
+#ifndef FERRY_DEVICERTL_GPU_H
+#define FERRY_DEVICERTL_GPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* One copy per team. It holds rubbish when a kernel starts. */
+#define SHARED __attribute__((address_space(3)))
+#define UNINITIALIZED __attribute__((loader_uninitialized))
+/* Seen by the host. */
+#define EXPORTED __attribute__((used, retain, visibility("protected")))
+/* Gives way to a program's own definition, or a GPU C library's. */
+#define REPLACEABLE __attribute__((weak))
+/* OpenMPOpt knows such a function by name, and inlines it itself once it has done so. */
+#define RECOGNIZED __attribute__((noinline))
+/* Also inlines the compiler's callbacks, whose variables would otherwise live in memory. */
+#define INLINES_CALLBACKS __attribute__((always_inline, flatten))
+#define UNUSED __attribute__((unused))
+
+enum { GPU_MAX_THREADS = 1024 };
+
+/* Atomics are relaxed, with fences where order matters: that is all that every clang can lower. */
+#define RELAXED_IN(scope) __ATOMIC_RELAXED, __MEMORY_SCOPE_##scope
+#define team_load(at) __scoped_atomic_load_n(at, RELAXED_IN(WRKGRP))
+#define team_store(at, value) __scoped_atomic_store_n(at, value, RELAXED_IN(WRKGRP))
+#define team_add(at, value) __scoped_atomic_fetch_add(at, value, RELAXED_IN(WRKGRP))
+#define team_swap_if(at, expected, value) SWAP_IF(WRKGRP, at, expected, value)
+#define device_load(at) __scoped_atomic_load_n(at, RELAXED_IN(DEVICE))
+#define device_store(at, value) __scoped_atomic_store_n(at, value, RELAXED_IN(DEVICE))
+#define device_add(at, value) __scoped_atomic_fetch_add(at, value, RELAXED_IN(DEVICE))
+#define device_or(at, value) __scoped_atomic_fetch_or(at, value, RELAXED_IN(DEVICE))
+#define device_and(at, value) __scoped_atomic_fetch_and(at, value, RELAXED_IN(DEVICE))
+#define device_swap_if(at, expected, value) SWAP_IF(DEVICE, at, expected, value)
+#define SWAP_IF(scope, at, expected, value)                                                  \
+    __scoped_atomic_compare_exchange_n(at, &(__typeof__(*(at) + 0)){expected}, value, false, \
+                                       __ATOMIC_RELAXED, RELAXED_IN(scope))
+
+#include "vendor.h"
+
+static inline uint64_t gpu_shuffle_down_64(uint64_t lanes, uint64_t value, uint32_t delta,
+                                           uint32_t width)
+{
+    uint64_t low = gpu_shuffle_down(lanes, (uint32_t)value, delta, width);
+    uint64_t high = gpu_shuffle_down(lanes, (uint32_t)(value >> 32), delta, width);
+    return high << 32 | low;
+}
+
+/* printf, with the arguments laid out as in a struct. */
+int gpu_print(const char *format, const void *packed);
+
+/* Ends the kernel, and tells the user why. A line makes `message` an assertion's text. */
+_Noreturn void gpu_fail_at(const char *message, const char *file, uint32_t line,
+                           const char *function);
+
+_Noreturn static inline void gpu_fail(const char *message)
+{
+    gpu_fail_at(message, "ferry", 0, "device runtime");
+}
+
+void *malloc(size_t bytes);
+void free(void *block);
+
+#endif

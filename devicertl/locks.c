@@ -1,0 +1,115 @@
+/* Critical sections and locks. */
+#include "team.h"
+
+/* A lock is zero, or its holder's team and thread above the number of times that it is held. */
+enum { LOCK_DEPTH_BITS = 22, LOCK_THREAD_BITS = 10 };
+
+/* The compiler sends the lanes of a warp through a critical section one at a time. */
+void __kmpc_critical(CALLER, uint32_t *lock)
+{
+    while (!device_swap_if(lock, 0, 1))
+        gpu_pause();
+    gpu_fence_device();
+}
+
+void __kmpc_critical_with_hint(CALLER, uint32_t *lock, UNUSED int32_t hint)
+{
+    __kmpc_critical(NULL, 0, lock);
+}
+
+void __kmpc_end_critical(CALLER, uint32_t *lock)
+{
+    gpu_fence_device();
+    device_store(lock, 0);
+}
+
+static uint64_t lock_identity(void)
+{
+    return (uint64_t)gpu_block_id(0) << LOCK_THREAD_BITS | outer_thread_number();
+}
+
+static int32_t lock_depth(uint64_t state)
+{
+    return (int32_t)(state & ((1 << LOCK_DEPTH_BITS) - 1));
+}
+
+void omp_init_lock(uint64_t *lock)
+{
+    device_store(lock, 0);
+}
+
+int omp_test_lock(uint64_t *lock)
+{
+    if (!device_swap_if(lock, 0, lock_identity() << LOCK_DEPTH_BITS | 1))
+        return 0;
+    gpu_fence_device();
+    return 1;
+}
+
+void omp_set_lock(uint64_t *lock)
+{
+    while (!omp_test_lock(lock)) {
+        uint64_t state = device_load(lock);
+        bool is_held_in_warp =
+            state && ((state >> LOCK_DEPTH_BITS) ^ lock_identity()) < gpu_warp_size();
+        if (!GPU_LANES_RUN_APART && is_held_in_warp)
+            gpu_fail("omp_set_lock would wait for ever for a thread of its own wavefront; "
+                     "use a critical construct or omp_test_lock");
+        gpu_pause();
+    }
+}
+
+void omp_unset_lock(uint64_t *lock)
+{
+    gpu_fence_device();
+    device_store(lock, 0);
+}
+
+/* Deepens a lock that the caller holds, and returns the new depth or else zero. */
+static int32_t lock_reenter(uint64_t *lock)
+{
+    uint64_t state = device_load(lock);
+    if (!state || state >> LOCK_DEPTH_BITS != lock_identity())
+        return 0;
+    device_store(lock, state + 1);
+    return lock_depth(state + 1);
+}
+
+int omp_test_nest_lock(uint64_t *lock)
+{
+    int32_t depth = lock_reenter(lock);
+    return depth ? depth : omp_test_lock(lock);
+}
+
+void omp_set_nest_lock(uint64_t *lock)
+{
+    if (!lock_reenter(lock))
+        omp_set_lock(lock);
+}
+
+void omp_unset_nest_lock(uint64_t *lock)
+{
+    uint64_t state = device_load(lock);
+    if (lock_depth(state) > 1)
+        device_store(lock, state - 1);
+    else
+        omp_unset_lock(lock);
+}
+
+void omp_init_nest_lock(uint64_t *lock)
+{
+    omp_init_lock(lock);
+}
+
+void omp_init_lock_with_hint(uint64_t *lock, UNUSED int hint)
+{
+    omp_init_lock(lock);
+}
+
+void omp_init_nest_lock_with_hint(uint64_t *lock, UNUSED int hint)
+{
+    omp_init_lock(lock);
+}
+
+void omp_destroy_lock(UNUSED uint64_t *lock) {}
+void omp_destroy_nest_lock(UNUSED uint64_t *lock) {}

@@ -1,0 +1,202 @@
+/* Reductions in a team and across teams. The compiler passes a list of the caller's variables and
+ * functions that move and combine them. The caller that is answered 1 holds the result. */
+#include "team.h"
+
+typedef void lane_combiner(void *list, int16_t lane, int16_t offset, int16_t algorithm);
+/* Gives thread n the list of the first lane of warp n. The whole team must call it. */
+typedef void warp_gatherer(void *list, int32_t warps);
+typedef void record_mover(void *buffer, int32_t record, void *list);
+
+/* The algorithm in which a lane combines just if the number it gives is even. */
+enum { COMBINE_IF_EVEN = 2 };
+
+struct reduction {
+    void *list;
+    lane_combiner *combine_lanes;
+    warp_gatherer *gather_warps;
+    record_mover *store;
+    record_mover *combine_into_record; /* only where teams may share a record */
+    record_mover *load;
+    record_mover *combine_from_record;
+    void *buffer;
+    uint32_t records;
+};
+
+static UNINITIALIZED SHARED bool is_last_team;
+
+/* Lanes past the end of a block count as having exited, so a whole block can name them all. */
+static uint64_t shuffling_lanes(void)
+{
+    bool is_whole_block =
+        __kmpc_is_spmd_exec_mode() && (team.phase != PHASE_PARALLEL || team.threads_asked == 0);
+    return is_whole_block ? UINT64_MAX : team_lanes(team_size());
+}
+
+/* The width is always that of a warp. */
+__attribute__((always_inline)) int32_t __kmpc_shuffle_int32(int32_t value, int16_t delta,
+                                                            UNUSED int16_t width)
+{
+    return (int32_t)gpu_shuffle_down(shuffling_lanes(), (uint32_t)value, (uint32_t)delta,
+                                     gpu_warp_size());
+}
+
+__attribute__((always_inline)) int64_t __kmpc_shuffle_int64(int64_t value, int16_t delta,
+                                                            UNUSED int16_t width)
+{
+    return (int64_t)gpu_shuffle_down_64(shuffling_lanes(), (uint64_t)value, (uint32_t)delta,
+                                        gpu_warp_size());
+}
+
+/* Leaves each warp's result in its first lane. The block's first `holders` threads have values,
+ * but all of the team's lanes take part in each shuffle. */
+INLINES_CALLBACKS static void fold_warps(const struct reduction *reduction, uint32_t holders)
+{
+    uint32_t thread = hardware_thread();
+#pragma nounroll
+    for (uint32_t offset = gpu_warp_size() / 2; offset > 0; offset /= 2) {
+        bool combines = thread % gpu_warp_size() < offset && thread + offset < holders;
+        reduction->combine_lanes(reduction->list, (int16_t)!combines, (int16_t)offset,
+                                 COMBINE_IF_EVEN);
+    }
+}
+
+/* Leaves the result in thread 0. */
+INLINES_CALLBACKS static void fold_team(const struct reduction *reduction, uint32_t holders)
+{
+    fold_warps(reduction, holders);
+    if (holders > gpu_warp_size()) {
+        uint32_t warps = (holders - 1) / gpu_warp_size() + 1;
+        reduction->gather_warps(reduction->list, (int32_t)warps);
+        if (hardware_thread() < gpu_warp_size())
+            fold_warps(reduction, warps);
+    }
+}
+
+/* In the chunk loop of a kernel that reduces across teams, this list feeds the team's variables,
+ * of which each thread has its own copy. So each just adds to its copy, and the threads combine
+ * them once after the loop, rather than after every chunk. A larger list has other variables too.
+ */
+static bool can_defer(uint64_t list_bytes)
+{
+    return team.in_chunk_loop && list_bytes == team.reduction_record_bytes;
+}
+
+INLINES_CALLBACKS int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(LOCATION, uint64_t list_bytes,
+                                                                 void *list,
+                                                                 lane_combiner *combine_lanes,
+                                                                 warp_gatherer *gather_warps)
+{
+    if (thread_is_alone() || can_defer(list_bytes))
+        return 1;
+    fold_team(&(struct reduction){.list = list,
+                                  .combine_lanes = combine_lanes,
+                                  .gather_warps = gather_warps},
+              team_size());
+    return hardware_thread() == 0;
+}
+
+/* Teams take records in the order in which they arrive, and wait only for teams that arrived
+ * earlier, which are sure to be running. */
+INLINES_CALLBACKS static void share_record(const struct reduction *reduction)
+{
+    uint32_t arrival = device_add(&team.launch->record_per_team, 2) / 2;
+    uint32_t record = arrival % reduction->records;
+    while (device_load(&team.launch->teams_done) < arrival - record)
+        gpu_pause();
+    gpu_fence_device();
+    if (arrival == record)
+        reduction->store(reduction->buffer, (int32_t)record, reduction->list);
+    else
+        reduction->combine_into_record(reduction->buffer, (int32_t)record, reduction->list);
+}
+
+static uint32_t records_in_use(const struct reduction *reduction)
+{
+    uint32_t teams = gpu_block_count(0);
+    if (!reduction->combine_into_record || device_load(&team.launch->record_per_team) % 2)
+        return teams;
+    return smaller(teams, reduction->records);
+}
+
+/* Publishes the team's result. The last team to do so resets the counter for the next launch. */
+INLINES_CALLBACKS static bool publish_and_check_last(const struct reduction *reduction)
+{
+    if (records_in_use(reduction) == gpu_block_count(0))
+        reduction->store(reduction->buffer, (int32_t)gpu_block_id(0), reduction->list);
+    else
+        share_record(reduction);
+    gpu_fence_device();
+    if (device_add(&team.launch->teams_done, 1) != gpu_block_count(0) - 1)
+        return false;
+    device_store(&team.launch->teams_done, 0);
+    return true;
+}
+
+/* The order is fixed, so rounding does not depend on which team finishes last. */
+INLINES_CALLBACKS static void gather_records(const struct reduction *reduction, uint32_t records,
+                                             uint32_t first, uint32_t step)
+{
+    gpu_fence_device();
+    if (first < records)
+        reduction->load(reduction->buffer, (int32_t)first, reduction->list);
+#pragma nounroll
+    for (uint32_t record = first + step; record < records; record += step)
+        reduction->combine_from_record(reduction->buffer, (int32_t)record, reduction->list);
+}
+
+INLINES_CALLBACKS static bool reduce_with_block(const struct reduction *reduction)
+{
+    uint32_t thread = hardware_thread();
+    uint32_t threads = gpu_block_size(0);
+    fold_team(reduction, threads);
+    if (thread == 0)
+        is_last_team = publish_and_check_last(reduction);
+    __kmpc_barrier_simple_spmd(NULL, 0);
+    if (!is_last_team)
+        return false;
+    uint32_t records = records_in_use(reduction);
+    gather_records(reduction, records, thread, threads);
+    fold_team(reduction, smaller(records, threads));
+    return thread == 0;
+}
+
+/* In a kernel that began as generic, the list names variables that the whole team shares. */
+INLINES_CALLBACKS static bool reduce_with_one_thread(const struct reduction *reduction)
+{
+    if (!thread_is_initial() || !publish_and_check_last(reduction))
+        return false;
+    gather_records(reduction, records_in_use(reduction), 0, 1);
+    return true;
+}
+
+INLINES_CALLBACKS static bool reduce_across_teams(const struct reduction *reduction)
+{
+    return team_is_born_spmd() ? reduce_with_block(reduction) : reduce_with_one_thread(reduction);
+}
+
+void *__kmpc_reduction_get_fixed_buffer(void)
+{
+    return team.launch->reduction_buffer;
+}
+
+INLINES_CALLBACKS int32_t __kmpc_nvptx_teams_reduce_nowait_v2(
+    LOCATION, void *buffer, uint32_t records, UNUSED uint64_t list_bytes, void *list,
+    lane_combiner *combine_lanes, warp_gatherer *gather_warps, record_mover *store,
+    record_mover *combine_into_record, record_mover *load, record_mover *combine_from_record)
+{
+    return reduce_across_teams(&(struct reduction){list, combine_lanes, gather_warps, store,
+                                                   combine_into_record, load, combine_from_record,
+                                                   buffer, records});
+}
+
+/* From clang 23 on. */
+INLINES_CALLBACKS int32_t __kmpc_gpu_xteam_reduce_nowait(LOCATION, void *list,
+                                                         lane_combiner *combine_lanes,
+                                                         warp_gatherer *gather_warps,
+                                                         record_mover *store, record_mover *load,
+                                                         record_mover *combine_from_record)
+{
+    return reduce_across_teams(&(struct reduction){list, combine_lanes, gather_warps, store, NULL,
+                                                   load, combine_from_record,
+                                                   team.launch->reduction_buffer, 0});
+}

@@ -1,0 +1,200 @@
+/* Explicit tasks. Each runs at once on the thread that creates it, which meets every dependence
+ * and leaves nothing to wait for. */
+#include "split.h"
+#include "team.h"
+
+enum task_flag { TASK_FINAL = 1 << 1, TASK_HAS_DESTRUCTORS = 1 << 3 };
+enum taskloop_clause { TASKLOOP_ANY, TASKLOOP_GRAINSIZE, TASKLOOP_NUM_TASKS };
+
+/* The compiler's layout. Private variables follow it. */
+struct task {
+    void *shared_variables;
+    int32_t (*run)(int32_t thread, struct task *);
+    int32_t part;
+    int32_t (*destroy)(int32_t thread, struct task *);
+};
+
+/* Comes just before its task. */
+struct task_header {
+    _Alignas(16) struct thread_record enclosing;
+    size_t bytes; /* of the task, with its variables */
+    uint32_t flags;
+    bool is_running;
+    bool has_next_part; /* an untied task submits itself again at each scheduling point */
+};
+
+typedef void task_copier(struct task *to, const struct task *from, int32_t is_last);
+
+static struct task_header *header_of(struct task *task)
+{
+    return (struct task_header *)task - 1;
+}
+
+static struct task *task_allocate(size_t bytes, uint32_t flags)
+{
+    struct task_header *header = sharing_allocate(sizeof *header + bytes);
+    *header = (struct task_header){.bytes = bytes, .flags = flags};
+    return (struct task *)(header + 1);
+}
+
+static void task_release(struct task *task)
+{
+    if (header_of(task)->flags & TASK_HAS_DESTRUCTORS)
+        task->destroy(0, task);
+    sharing_release(header_of(task));
+}
+
+struct task *__kmpc_omp_task_alloc(CALLER, uint32_t flags, size_t task_bytes, size_t shared_bytes,
+                                   int32_t (*run)(int32_t, struct task *))
+{
+    task_bytes = __builtin_align_up(task_bytes, 16);
+    struct task *task = task_allocate(task_bytes + shared_bytes, flags);
+    task->shared_variables = (char *)task + task_bytes;
+    task->run = run;
+    task->part = 0;
+    return task;
+}
+
+/* With if(0), the compiler calls the task itself between this and the next function. */
+void __kmpc_omp_task_begin_if0(CALLER, struct task *task)
+{
+    struct task_header *header = header_of(task);
+    struct thread_record *record = records_require();
+    header->enclosing = *record;
+    header->is_running = true;
+    record->is_explicit = true;
+    record->is_final |= (header->flags & TASK_FINAL) != 0;
+}
+
+void __kmpc_omp_task_complete_if0(CALLER, struct task *task)
+{
+    struct task_header *header = header_of(task);
+    while (header->has_next_part) {
+        header->has_next_part = false;
+        task->run((int32_t)hardware_thread(), task);
+    }
+    *thread_record() = header->enclosing;
+    task_release(task);
+}
+
+int32_t __kmpc_omp_task(CALLER, struct task *task)
+{
+    header_of(task)->has_next_part = true;
+    if (!header_of(task)->is_running) {
+        __kmpc_omp_task_begin_if0(NULL, 0, task);
+        __kmpc_omp_task_complete_if0(NULL, 0, task);
+    }
+    return 0;
+}
+
+#define DEPENDENCES \
+    UNUSED int32_t count, UNUSED void *list, UNUSED int32_t noalias_count, UNUSED void *noalias_list
+
+int32_t __kmpc_omp_task_with_deps(CALLER, struct task *task, DEPENDENCES)
+{
+    return __kmpc_omp_task(NULL, 0, task);
+}
+
+/* `field` is part of `pattern`, and the result is the same part of its copy. */
+static void *field_of_copy(struct task *copy, const struct task *pattern, const void *field)
+{
+    return (char *)copy + ((const char *)field - (const char *)pattern);
+}
+
+static struct share taskloop_share(uint64_t count, int32_t clause, uint64_t value, bool strict,
+                                   uint64_t index)
+{
+    if (clause == TASKLOOP_GRAINSIZE && strict)
+        return split_chunk(count, value, index);
+    uint64_t tasks = clause == TASKLOOP_GRAINSIZE ? count / value : value;
+    if (clause == TASKLOOP_ANY || tasks == 0)
+        tasks = 1;
+    return split_evenly(count, (uint32_t)split_min(tasks, INT32_MAX), (uint32_t)index);
+}
+
+/* The compiler has normalised the loop, and opens any taskgroup itself. */
+void __kmpc_taskloop_5(CALLER, struct task *pattern, UNUSED int32_t condition, uint64_t *lower,
+                       uint64_t *upper, UNUSED int64_t increment, UNUSED int32_t nogroup,
+                       int32_t clause, uint64_t value, int32_t strict, task_copier *copy_privates)
+{
+    const struct task_header *header = header_of(pattern);
+    uint64_t count = (int64_t)*upper < (int64_t)*lower ? 0 : *upper - *lower + 1;
+    for (uint64_t index = 0, done = 0; done < count; index++) {
+        struct share share = taskloop_share(count, clause, value ? value : 1, strict, index);
+        done = share.end;
+        struct task *task = task_allocate(header->bytes, header->flags);
+        __builtin_memcpy(task, pattern, header->bytes);
+        task->shared_variables = field_of_copy(task, pattern, pattern->shared_variables);
+        *(uint64_t *)field_of_copy(task, pattern, lower) = *lower + share.first;
+        *(uint64_t *)field_of_copy(task, pattern, upper) = *lower + share.end - 1;
+        if (copy_privates)
+            copy_privates(task, pattern, done == count);
+        __kmpc_omp_task(NULL, 0, task);
+    }
+    task_release(pattern);
+}
+
+void __kmpc_taskloop(CALLER, struct task *pattern, int32_t condition, uint64_t *lower,
+                     uint64_t *upper, int64_t increment, int32_t nogroup, int32_t clause,
+                     uint64_t value, task_copier *copy_privates)
+{
+    __kmpc_taskloop_5(NULL, 0, pattern, condition, lower, upper, increment, nogroup, clause, value,
+                      false, copy_privates);
+}
+
+void __kmpc_omp_wait_deps(CALLER, DEPENDENCES) {}
+void __kmpc_omp_taskwait_deps_51(CALLER, DEPENDENCES, UNUSED int32_t nowait) {}
+void __kmpc_taskgroup(CALLER) {}
+void __kmpc_end_taskgroup(CALLER) {}
+
+int32_t __kmpc_omp_taskwait(CALLER)
+{
+    return 0;
+}
+
+int32_t __kmpc_omp_taskyield(CALLER, UNUSED int32_t ends_part)
+{
+    return 0;
+}
+
+int32_t __kmpc_omp_reg_task_with_affinity(CALLER, UNUSED struct task *task, UNUSED int32_t count,
+                                          UNUSED void *list)
+{
+    return 0;
+}
+
+/* All tasks of a group run on one thread, so they can reduce straight into its variable. */
+void *__kmpc_task_reduction_get_th_data(UNUSED int32_t caller, UNUSED void *group, void *variable)
+{
+    return variable;
+}
+
+void *__kmpc_taskred_init(UNUSED int32_t caller, UNUSED int32_t count, void *items)
+{
+    return items;
+}
+
+void *__kmpc_taskred_modifier_init(CALLER, UNUSED int32_t is_worksharing, UNUSED int32_t count,
+                                   void *items)
+{
+    return items;
+}
+
+void __kmpc_task_reduction_modifier_fini(CALLER, UNUSED int32_t is_worksharing) {}
+
+int omp_in_final(void)
+{
+    const struct thread_record *record = thread_record();
+    return record && record->is_final;
+}
+
+int omp_in_explicit_task(void)
+{
+    const struct thread_record *record = thread_record();
+    return record && record->is_explicit;
+}
+
+int omp_get_max_task_priority(void)
+{
+    return 0;
+}

@@ -1,0 +1,177 @@
+/* Where a thread stands in its team.
+ *
+ * A GPU has no thread-local storage, so this state is in shared memory, arranged for the optimiser
+ * to delete it: each field is given constants, by stores that come before its loads in every
+ * thread. In an SPMD kernel all threads therefore make the same stores, rather than one for all.
+ * Whatever a kernel does not use sits behind a field that it only ever sets to zero. */
+#ifndef FERRY_DEVICERTL_TEAM_H
+#define FERRY_DEVICERTL_TEAM_H
+
+#include "abi.h"
+#include "environment.h"
+#include "gpu.h"
+
+/* Only the outermost parallel region can have more than one thread. */
+enum team_phase {
+    PHASE_SERIAL,     /* outside it */
+    PHASE_MAIN_ALONE, /* the main thread of a generic kernel runs it without its workers */
+    PHASE_PARALLEL,   /* the first hardware threads of the block run it */
+};
+
+/* OpenMP's internal control variables that belong to a task. */
+struct task_settings {
+    uintptr_t allocator;
+    uint32_t schedule; /* omp_sched_t */
+    int32_t chunk;
+    int32_t threads; /* 0: all that there are */
+    int16_t default_device;
+    bool may_be_active; /* max-active-levels-var, which is at most 1 */
+};
+
+/* How a thread's current task differs from the team's. Zeros mean that it does not. */
+struct thread_record {
+    struct task_settings settings;
+    bool has_settings;
+    bool is_explicit;
+    bool is_final;
+    uint32_t levels_in_task; /* parallel regions entered since the outermost explicit task */
+};
+
+struct team {
+    uint8_t mode;  /* enum execution_mode */
+    uint8_t phase; /* enum team_phase */
+    bool may_nest;
+    /* Inside the distribute loop of a kernel that was SPMD from the start. Its parallel region is
+     * entered once per chunk, with nothing between but arithmetic, so threads need not meet. */
+    bool in_chunk_loop;
+    bool loop_is_serial;    /* its iterations depend on each other */
+    uint32_t threads_asked; /* of the outermost region; 0: all that there are */
+    uint32_t reduction_record_bytes;
+    struct launch_environment *launch;
+    struct thread_record *records; /* one per thread, made for the first task or setting */
+};
+
+extern SHARED struct team team;
+extern SHARED struct task_settings team_settings;
+/* With team.may_nest, each hardware thread's count of enclosing regions. It stops at 255. */
+extern SHARED uint8_t team_levels[GPU_MAX_THREADS];
+extern __attribute__((address_space(4))) struct device_environment __omp_rtl_device_environment;
+
+#define smaller(a, b) __builtin_elementwise_min(a, b)
+
+static inline uint32_t hardware_thread(void)
+{
+    return __kmpc_get_hardware_thread_id_in_block();
+}
+
+/* Every thread runs the code outside parallel regions, each with its own copy of the variables. */
+static inline bool team_is_born_spmd(void)
+{
+    return !(team.mode & MODE_GENERIC);
+}
+
+/* The one hardware thread that does what is to be done once per team. */
+static inline bool thread_is_initial(void)
+{
+    uint32_t thread = hardware_thread();
+    return __kmpc_is_spmd_exec_mode() ? thread == 0 : __kmpc_is_generic_main_thread_id(thread);
+}
+
+/* A generic kernel keeps a warp for its main thread. The optimiser's worker loop assumes this. */
+static inline uint32_t team_worker_count(void)
+{
+    return __builtin_elementwise_sub_sat(gpu_block_size(0), gpu_warp_size());
+}
+
+static inline uint32_t team_capacity(void)
+{
+    if (__kmpc_is_spmd_exec_mode())
+        return gpu_block_size(0);
+    return __builtin_elementwise_max(team_worker_count(), 1U);
+}
+
+static inline uint32_t team_size_for(uint32_t threads_asked)
+{
+    return threads_asked ? smaller(threads_asked, team_capacity()) : team_capacity();
+}
+
+static inline uint32_t outer_team_size(void)
+{
+    return team.phase == PHASE_PARALLEL ? team_size_for(team.threads_asked) : 1;
+}
+
+static inline uint32_t outer_thread_number(void)
+{
+    return team.phase == PHASE_PARALLEL ? hardware_thread() : 0;
+}
+
+/* NULL while no thread of the team needs one. */
+static inline struct thread_record *thread_record(void)
+{
+    struct thread_record *records = team.records;
+    return records ? &records[outer_thread_number()] : NULL;
+}
+
+static inline uint32_t thread_levels_in_task(void)
+{
+    const struct thread_record *record = thread_record();
+    return record ? record->levels_in_task : 0;
+}
+
+static inline uint32_t thread_level(void)
+{
+    uint32_t level = team.may_nest ? team_levels[hardware_thread()] : team.phase != PHASE_SERIAL;
+    return level + thread_levels_in_task();
+}
+
+/* Whether the innermost region is not the one that the block's threads share. */
+static inline bool thread_is_alone(void)
+{
+    return team.phase != PHASE_PARALLEL || thread_level() > 1;
+}
+
+static inline uint32_t thread_number(void)
+{
+    return thread_is_alone() ? 0 : hardware_thread();
+}
+
+static inline uint32_t team_size(void)
+{
+    return thread_is_alone() ? 1 : team_size_for(team.threads_asked);
+}
+
+#define thread_setting(field) \
+    (thread_has_settings() ? thread_record()->settings.field : team_settings.field)
+
+static inline bool thread_has_settings(void)
+{
+    const struct thread_record *record = thread_record();
+    return record && record->has_settings;
+}
+
+/* The lanes of the caller's warp that are among the block's first `threads`. */
+static inline uint64_t team_lanes(uint32_t threads)
+{
+    uint32_t lanes = threads - (hardware_thread() & -gpu_warp_size());
+    return lanes >= gpu_warp_size() ? UINT64_MAX : (1ULL << lanes) - 1;
+}
+
+/* thread_records.c */
+void records_start(void);
+struct thread_record *records_require(void);
+void records_end(void);
+
+/* barriers.c */
+void barriers_start(void);
+
+/* sharing.c. Blocks are released in the reverse of the order in which a thread took them. */
+void sharing_start(void);
+void sharing_end(void);
+void *sharing_allocate(size_t bytes);
+void sharing_release(void *block);
+void *heap_require(size_t bytes);
+
+/* parallel.c */
+void workers_dismiss(void);
+
+#endif
