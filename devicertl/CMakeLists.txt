@@ -1,5 +1,5 @@
 # The GPU device runtime is bitcode, which only the clang that wrote it is sure to read. So it is
-# built by each clang that is installed, into devicertl/llvm-NN/TRIPLE/libompdevice.a.
+# built by each clang that is installed, into devicertl/llvm-NN under the name its driver links.
 set(body kernel.c parallel.c thread_records.c sharing.c barriers.c locks.c static_loops.c
          dynamic_loops.c reductions.c tasks.c allocators.c routines.c ompx.c libc.c)
 set(nvptx_triple nvptx64-nvidia-cuda)
@@ -16,42 +16,56 @@ endif()
 
 add_custom_target(ferry_device_runtimes ALL)
 
-function(ferry_add_device_runtime version clang vendor)
-    set(triple ${${vendor}_triple})
-    set(folder devicertl/llvm-${version}/${triple})
-    set(archive ${FERRY_LIB_DIR}/${folder}/libompdevice.a)
-    set(member ${vendor}-${version}.bc)
+function(ferry_compile_bitcode output clang vendor)
     add_custom_command(
-        OUTPUT ${member} DEPFILE ${member}.d VERBATIM
-        COMMAND ${clang} --target=${triple} ${${vendor}_flags} ${bitcode_flags}
+        OUTPUT ${output} DEPFILE ${output}.d VERBATIM
+        COMMAND ${clang} --target=${${vendor}_triple} ${${vendor}_flags} ${bitcode_flags}
                 -I${CMAKE_CURRENT_SOURCE_DIR} -I${CMAKE_CURRENT_SOURCE_DIR}/${vendor}
-                -MD -MF ${member}.d -c ${vendor}.c -o ${member}
+                -MD -MF ${output}.d -c ${vendor}.c -o ${output}
         DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${vendor}.c)
+endfunction()
 
-    # Before clang 21 the linker wrapper takes device code only from inside host objects.
-    if(version LESS 21)
-        file(REAL_PATH ${clang} real_clang)
-        cmake_path(REPLACE_FILENAME real_clang clang-offload-packager OUTPUT_VARIABLE packager)
-        if(NOT EXISTS ${packager})
-            message(STATUS "No GPU runtime for clang ${version}: ${packager} is missing")
-            return()
-        endif()
-        add_custom_command(
-            OUTPUT ${member}.o BYPRODUCTS ${member}.image DEPENDS ${member} VERBATIM
-            COMMAND ${packager} -o ${member}.image
-                    --image=file=${member},triple=${triple},arch=generic,kind=openmp
-            COMMAND ${clang} -x c -c /dev/null -Xclang -fembed-offload-object=${member}.image
-                    -o ${member}.o)
-        set(member ${member}.o)
-    endif()
-
-    file(MAKE_DIRECTORY ${FERRY_LIB_DIR}/${folder})
+function(ferry_add_device_archive folder name ar_flags member)
+    set(archive ${FERRY_LIB_DIR}/devicertl/${folder}/${name})
+    file(MAKE_DIRECTORY ${FERRY_LIB_DIR}/devicertl/${folder})
     add_custom_command(OUTPUT ${archive} DEPENDS ${member} VERBATIM
-                       COMMAND ${CMAKE_COMMAND} -E rm -f ${archive}
-                       COMMAND ${CMAKE_AR} rcS ${archive} ${member})
-    add_custom_target(ferry_device_runtime_${vendor}_${version} DEPENDS ${archive})
-    add_dependencies(ferry_device_runtimes ferry_device_runtime_${vendor}_${version})
-    install(FILES ${archive} DESTINATION ${FERRY_LIB_SUBDIR}/${folder})
+                       COMMAND ${CMAKE_AR} ${ar_flags} ${archive} ${member})
+    string(MAKE_C_IDENTIFIER ferry_device_runtime_${folder} target)
+    add_custom_target(${target} DEPENDS ${archive})
+    add_dependencies(ferry_device_runtimes ${target})
+    install(FILES ${archive} DESTINATION ${FERRY_LIB_SUBDIR}/devicertl/${folder})
+endfunction()
+
+# Up to clang 20, the linker wrapper takes device code only from inside a host object.
+function(ferry_add_embedded_runtime version clang)
+    file(REAL_PATH ${clang} real_clang)
+    cmake_path(REPLACE_FILENAME real_clang clang-offload-packager OUTPUT_VARIABLE packager)
+    if(NOT EXISTS ${packager})
+        message(STATUS "No GPU runtime for clang ${version}: ${packager} is missing")
+        return()
+    endif()
+    foreach(vendor nvptx amdgpu)
+        set(bitcode ${vendor}-${version}.bc)
+        ferry_compile_bitcode(${bitcode} ${clang} ${vendor})
+        list(APPEND inputs ${bitcode})
+        list(APPEND images --image=file=${bitcode},triple=${${vendor}_triple},arch=generic)
+    endforeach()
+    set(object embedded-${version}.o)
+    add_custom_command(
+        OUTPUT ${object} BYPRODUCTS ${object}.images DEPENDS ${inputs} VERBATIM
+        COMMAND ${packager} ${images} -o ${object}.images
+        COMMAND ${clang} -x c -c /dev/null -Xclang -fembed-offload-object=${object}.images
+                -o ${object})
+    ferry_add_device_archive(llvm-${version} libomptarget.devicertl.a rcs ${object})
+endfunction()
+
+function(ferry_add_bitcode_runtimes version clang)
+    foreach(vendor nvptx amdgpu)
+        set(bitcode ${vendor}-${version}.bc)
+        ferry_compile_bitcode(${bitcode} ${clang} ${vendor})
+        # The system's ar may not be able to index this bitcode, and LLVM's linkers need no index.
+        ferry_add_device_archive(llvm-${version}/${${vendor}_triple} libompdevice.a rcS ${bitcode})
+    endforeach()
 endfunction()
 
 foreach(vendor nvptx amdgpu)
@@ -64,9 +78,10 @@ endforeach()
 
 foreach(version 22 19 20 21 23)
     find_program(FERRY_CLANG_${version} clang-${version} DOC "Gets a GPU runtime of its own")
-    if(FERRY_CLANG_${version})
-        ferry_add_device_runtime(${version} ${FERRY_CLANG_${version}} nvptx)
-        ferry_add_device_runtime(${version} ${FERRY_CLANG_${version}} amdgpu)
+    if(FERRY_CLANG_${version} AND version LESS 21)
+        ferry_add_embedded_runtime(${version} ${FERRY_CLANG_${version}})
+    elseif(FERRY_CLANG_${version})
+        ferry_add_bitcode_runtimes(${version} ${FERRY_CLANG_${version}})
     endif()
 endforeach()
 

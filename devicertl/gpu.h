@@ -14,8 +14,9 @@
 #define EXPORTED __attribute__((used, retain, visibility("protected")))
 /* Gives way to a program's own definition, or a GPU C library's. */
 #define REPLACEABLE __attribute__((weak))
-/* OpenMPOpt knows such a function by name, and inlines it itself once it has done so. */
-#define RECOGNIZED __attribute__((noinline))
+/* OpenMPOpt knows such a function by name, so calls of it must reach the program's link whole. It
+ * is inlined there afterwards. */
+#define RECOGNIZED __attribute__((noinline, weak))
 /* Also inlines the compiler's callbacks, whose variables would otherwise live in memory. */
 #define INLINES_CALLBACKS __attribute__((always_inline, flatten))
 #define UNUSED __attribute__((unused))
