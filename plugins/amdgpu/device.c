@@ -10,7 +10,7 @@ enum { DEFAULT_STACK_BYTES = 16 * 1024 };
 
 static enum ferry_status read_agent(const struct gpu *gpu, int attribute, void *value)
 {
-    return ROCM_CALL(hsa_agent_get_info, gpu->agent, (hsa_agent_info_t)attribute, value);
+    return hsa_check(hsa_read_agent(gpu->agent, attribute, value), "hsa_agent_get_info");
 }
 
 static enum ferry_status read_uid(const struct gpu *gpu, struct ferry_device_info *info)
@@ -48,8 +48,7 @@ enum ferry_status amdgpu_describe(uint32_t ordinal, struct ferry_device_info *in
     TRY(read_agent(gpu, HSA_AGENT_INFO_WORKGROUP_MAX_SIZE, &found.max_threads_per_team));
     TRY(read_agent(gpu, HSA_AGENT_INFO_GRID_MAX_DIM, &grid));
     found.max_threads_in_all = grid.x;
-    hsa.hsa_agent_get_info(gpu->agent, (hsa_agent_info_t)AGENT_INFO_TIMESTAMP_FREQUENCY,
-                           &found.clock_hz);
+    hsa_read_agent(gpu->agent, AGENT_INFO_TIMESTAMP_FREQUENCY, &found.clock_hz);
     if (found.clock_hz == 0)
         found.clock_hz = 100000000; /* the rate on most GPUs */
     memcpy(found.architecture, gpu->isas[0], sizeof found.architecture);

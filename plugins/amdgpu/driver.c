@@ -27,6 +27,11 @@ enum ferry_status hsa_driver_start(void)
     return hsa_check(result, "hsa_init") == FERRY_OK ? FERRY_OK : FERRY_UNSUPPORTED;
 }
 
+hsa_status_t hsa_read_agent(hsa_agent_t agent, int attribute, void *value)
+{
+    return hsa.hsa_agent_get_info(agent, (hsa_agent_info_t)attribute, value);
+}
+
 const char *hsa_status_text(hsa_status_t result)
 {
     const char *text = NULL;

@@ -63,6 +63,9 @@ enum { AGENT_INFO_TIMESTAMP_FREQUENCY = 0xA016, AGENT_INFO_NEAREST_CPU = 0xA113 
 
 enum ferry_status hsa_driver_start(void);
 
+/* hsa_agent_get_info, for standard and AMD attributes alike. */
+hsa_status_t hsa_read_agent(hsa_agent_t agent, int attribute, void *value);
+
 const char *hsa_status_text(hsa_status_t result);
 
 /* Records a message for a failed call, and gives the status that the failure stands for. */

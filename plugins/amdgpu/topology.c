@@ -95,7 +95,7 @@ static hsa_status_t note_gpu(hsa_agent_t agent, struct topology *found)
     HSA_TRY(hsa.hsa_amd_agent_iterate_memory_pools(agent, note_pool, &gpu.own));
     HSA_TRY(hsa.hsa_agent_iterate_isas(agent, note_isa, &gpu));
     hsa_agent_t cpu = {0};
-    hsa.hsa_agent_get_info(agent, (hsa_agent_info_t)AGENT_INFO_NEAREST_CPU, &cpu);
+    hsa_read_agent(agent, AGENT_INFO_NEAREST_CPU, &cpu);
     if (cpu.handle)
         HSA_TRY(adopt_host_pools(cpu, &gpu.host));
     if (gpu.own.coarse.handle && gpu.isa_count && found->gpu_count < MAX_GPUS) {

@@ -26,13 +26,6 @@ bool driver_allows_cleanup(void)
     return !driver_lost_by_fork && !exiting;
 }
 
-enum ferry_status driver_fail_after_fork(void)
-{
-    return FAIL(FERRY_DEVICE_ERROR,
-                "this process was forked after its parent had started the GPU driver, which does "
-                "not survive a fork; fork before the first use of a device, or exec in the child");
-}
-
 static void publish_table(struct driver_library *library, void *const *addresses)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -49,7 +49,12 @@ enum ferry_status driver_library_load(struct driver_library *library);
  * and using what is left of it can hang the child or disturb the parent. */
 extern bool driver_lost_by_fork;
 
-enum ferry_status driver_fail_after_fork(void);
+static inline enum ferry_status driver_fail_after_fork(void)
+{
+    return FAIL(FERRY_DEVICE_ERROR,
+                "this process was forked after its parent had started the GPU driver, which does "
+                "not survive a fork; fork before the first use of a device, or exec in the child");
+}
 
 /* False in a forked child, and once the process is exiting. A driver loaded at first use registers
  * its exit handlers late, so they have run by the time the program unregisters its images. */
