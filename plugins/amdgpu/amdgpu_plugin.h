@@ -5,6 +5,7 @@
 #include "amdgpu/code_object.h"
 #include "amdgpu/fault.h"
 #include "amdgpu/hardware_queue.h"
+#include "amdgpu/kernel_services.h"
 
 /* The most scratch memory that a wave of 64 can have for each of its threads. */
 enum { MAX_PRIVATE_BYTES = 128 * 1024 - 16 };
@@ -12,10 +13,10 @@ enum { MAX_PRIVATE_BYTES = 128 * 1024 - 16 };
 struct ferry_device {
     const struct gpu *gpu;
     uint32_t stack_bytes; /* added for kernels whose stack the compiler could not bound */
-    uint64_t heap_bytes;
     uint32_t simds_per_unit;
     uint32_t waves_per_unit;
     struct hardware_queue_pool hardware_queues;
+    struct kernel_services services;
 };
 
 struct ferry_kernel {
@@ -32,6 +33,8 @@ struct ferry_image {
     hsa_executable_t executable;
     struct code_object object;
     struct ferry_kernel *kernels; /* one for each of the object's */
+    bool has_ferry_runtime;
+    void *own_heap;
 };
 
 /* device.c */

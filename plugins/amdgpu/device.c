@@ -91,11 +91,13 @@ enum ferry_status amdgpu_open_device(uint32_t ordinal, const struct ferry_device
     *opened = (struct ferry_device){
         .gpu = gpu,
         .stack_bytes = options->stack_bytes ? (uint32_t)options->stack_bytes : DEFAULT_STACK_BYTES,
-        .heap_bytes = options->heap_bytes,
         .simds_per_unit = simds,
         .waves_per_unit = waves,
     };
     hardware_queue_pool_init(&opened->hardware_queues, gpu->agent);
+    kernel_services_init(&opened->services, options->heap_bytes
+                                                ? options->heap_bytes
+                                                : default_heap_bytes(gpu->own.coarse_bytes));
     *device = opened;
     return FERRY_OK;
 }
@@ -103,13 +105,13 @@ enum ferry_status amdgpu_open_device(uint32_t ordinal, const struct ferry_device
 void amdgpu_close_device(struct ferry_device *device)
 {
     hardware_queue_pool_destroy(&device->hardware_queues);
+    kernel_services_destroy(&device->services);
     free(device);
 }
 
 enum ferry_status amdgpu_activate(struct ferry_device *device)
 {
-    (void)device;
-    return fault_check();
+    return kernel_services_check(&device->services);
 }
 
 void amdgpu_native_handles(struct ferry_device *device, struct ferry_queue *queue,

@@ -41,7 +41,8 @@ static enum ferry_status load(struct ferry_image *image, const void *bytes, size
         image->kernels[i].image = image;
         image->kernels[i].metadata = &image->object.kernels[i];
     }
-    return load_executable(image, size);
+    TRY(load_executable(image, size));
+    return kernel_services_meet_image(image);
 }
 
 enum ferry_status amdgpu_load_image(struct ferry_device *device, const void *bytes, size_t size,
@@ -69,6 +70,7 @@ void amdgpu_unload_image(struct ferry_image *image)
             hsa.hsa_code_object_reader_destroy(image->reader);
         free(image->bytes);
     }
+    amdgpu_free(image->own_heap);
     code_object_free(&image->object);
     free(image->kernels);
     free(image);
@@ -114,8 +116,10 @@ enum ferry_status amdgpu_find_kernel(struct ferry_image *image, const char *name
     TRY(find_symbol(image, metadata->descriptor_symbol, HSA_SYMBOL_KIND_KERNEL, &symbol));
     TRY(ROCM_CALL(hsa_executable_symbol_get_info, symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,
                   &descriptor));
-    *kernel = &image->kernels[metadata - image->object.kernels];
-    (*kernel)->descriptor = descriptor;
+    struct ferry_kernel *found = &image->kernels[metadata - image->object.kernels];
+    found->descriptor = descriptor;
+    TRY(kernel_services_prepare(found));
+    *kernel = found;
     *info = (struct ferry_kernel_info){.max_threads_per_team = metadata->max_threads,
                                        .warp_size = metadata->wave_size};
     return FERRY_OK;

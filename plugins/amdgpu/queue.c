@@ -92,7 +92,7 @@ static enum ferry_status wait_for_step(struct ferry_queue *queue, uint64_t numbe
                                        enum ferry_wait_mode mode)
 {
     while (number > queue->completed) {
-        TRY(fault_check());
+        TRY(kernel_services_check(&queue->device->services));
         hsa_signal_t signal = step_at(queue, number)->signal;
         hsa_signal_value_t value =
             mode == FERRY_WAIT_POLL
@@ -109,16 +109,16 @@ static enum ferry_status wait_for_step(struct ferry_queue *queue, uint64_t numbe
             ++queue->pending_polls % POLLS_PER_COPY_CHECK == 0)
             look_for_failed_copy(queue);
         if (mode == FERRY_WAIT_POLL) {
-            TRY(fault_check());
+            TRY(kernel_services_check(&queue->device->services));
             return FERRY_PENDING;
         }
     }
-    return fault_check();
+    return kernel_services_check(&queue->device->services);
 }
 
 enum ferry_status queue_prepare_step(struct ferry_queue *queue, struct step **step)
 {
-    TRY(fault_check());
+    TRY(kernel_services_check(&queue->device->services));
     /* A signal may be reset only when the step after its own, which waits on it, is done too. */
     if (queue->submitted - queue->completed >= STEP_RING_SIZE - 1)
         TRY(wait_for_step(queue, queue->completed + STEP_RING_SIZE / 2, FERRY_WAIT_SLEEP));

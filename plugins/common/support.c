@@ -63,6 +63,12 @@ enum ferry_status driver_library_load(struct driver_library *library)
     return FERRY_OK;
 }
 
+uint64_t default_heap_bytes(uint64_t memory_bytes)
+{
+    const uint64_t most = 256 << 20, share = memory_bytes / 64;
+    return share < most ? share : most;
+}
+
 uint64_t monotonic_ns(void)
 {
     struct timespec now;

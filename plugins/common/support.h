@@ -60,6 +60,9 @@ static inline enum ferry_status driver_fail_after_fork(void)
  * its exit handlers late, so they have run by the time the program unregisters its images. */
 bool driver_allows_cleanup(void);
 
+/* Behind malloc in kernels, when the user sets no size. */
+uint64_t default_heap_bytes(uint64_t memory_bytes);
+
 uint64_t monotonic_ns(void);
 
 #endif

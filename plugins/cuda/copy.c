@@ -8,19 +8,20 @@ struct copier {
 };
 
 /* Answers CUDA_ERROR_NOT_SUPPORTED if the driver has no batch call. */
-static CUresult submit_as_batch(struct copy_batch *batch, size_t count, CUstream stream)
+static CUresult submit_as_batch(struct ferry_queue *queue, size_t count)
 {
 #if CUDA_HAS_BATCH_HEADERS
+    struct copy_batch *batch = &queue->batch;
     CUmemcpyAttributes_v1 attributes = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
     size_t first = 0, failed;
-    if (cuda.copy_batch_13)
+    if (cuda.copy_batch_13 && queue->device->driver_version >= 13000)
         return cuda.copy_batch_13(batch->to, batch->from, batch->bytes, count, &attributes, &first,
-                                  1, stream);
-    if (cuda.copy_batch_12)
+                                  1, queue->stream);
+    if (cuda.copy_batch_12 && queue->device->driver_version >= 12080)
         return cuda.copy_batch_12(batch->to, batch->from, batch->bytes, count, &attributes, &first,
-                                  1, &failed, stream);
+                                  1, &failed, queue->stream);
 #else
-    (void)batch, (void)count, (void)stream;
+    (void)queue, (void)count;
 #endif
     return CUDA_ERROR_NOT_SUPPORTED;
 }
@@ -32,7 +33,7 @@ static enum ferry_status flush_batch(const struct copier *copier)
     size_t count = batch->count;
     batch->count = 0;
     if (count > 1 && !copier->peer && !queue->batch_refused) {
-        CUresult result = submit_as_batch(batch, count, queue->stream);
+        CUresult result = submit_as_batch(queue, count);
         if (result != CUDA_ERROR_NOT_SUPPORTED && result != CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER)
             return cuda_check(result, "cuMemcpyBatchAsync");
         queue->batch_refused = true;

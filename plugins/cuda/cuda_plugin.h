@@ -9,6 +9,8 @@ enum { CUDA_WARP_SIZE = 32 };
 struct ferry_device {
     CUdevice handle;
     CUcontext context;            /* the primary one, which CUDA libraries in the process share */
+    int driver_version;           /* 12080 for CUDA 12.8 */
+    bool heap_size_chosen;        /* by the user */
     uint32_t max_shared_bytes;    /* per team, for a kernel that opts in */
     _Atomic uint64_t peers_tried; /* a bit for each GPU to which direct access was asked */
 };
@@ -25,6 +27,7 @@ struct ferry_image {
     struct ferry_device *device;
     CUmodule module;
     bool prints;
+    bool allocates;
     struct phase_function *phase_functions; /* by rising priority */
     size_t phase_function_count;
     struct ferry_kernel *_Atomic kernels;
@@ -86,6 +89,7 @@ enum ferry_status cuda_open_device(uint32_t ordinal, const struct ferry_device_o
                                    struct ferry_device **device);
 void cuda_close_device(struct ferry_device *device);
 enum ferry_status cuda_activate(struct ferry_device *device);
+void cuda_widen_default_heap(const struct ferry_device *device);
 void cuda_native_handles(struct ferry_device *device, struct ferry_queue *queue,
                          struct ferry_native_handles *handles);
 

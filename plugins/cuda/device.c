@@ -108,10 +108,25 @@ static enum ferry_status set_limit(CUlimit limit, uint64_t bytes, const char *se
                 (size_t)bytes);
 }
 
+/* The driver's 8 MiB runs out once every resident thread has a task or a local that escapes. It
+ * refuses a change after a kernel has used the heap, and then the old size has to do. */
+void cuda_widen_default_heap(const struct ferry_device *device)
+{
+    size_t current, memory_bytes;
+    if (device->heap_size_chosen ||
+        cuda.cuCtxGetLimit(&current, CU_LIMIT_MALLOC_HEAP_SIZE) != CUDA_SUCCESS ||
+        cuda.cuDeviceTotalMem(&memory_bytes, device->handle) != CUDA_SUCCESS)
+        return;
+    if (current < default_heap_bytes(memory_bytes))
+        cuda.cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, default_heap_bytes(memory_bytes));
+}
+
 static enum ferry_status configure(struct ferry_device *device,
                                    const struct ferry_device_options *options)
 {
     TRY(cuda_activate(device));
+    TRY(CUDA_CALL(cuDriverGetVersion, &device->driver_version));
+    device->heap_size_chosen = options->heap_bytes != 0;
     TRY(read_attribute(device->handle, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                        &device->max_shared_bytes));
     TRY(set_limit(CU_LIMIT_STACK_SIZE, options->stack_bytes, "LIBOMPTARGET_STACK_SIZE"));

@@ -20,15 +20,18 @@ static const struct {
                                  "nvptx$device$fini"},
 };
 
+static bool is_named(const char *name, size_t length, const char *wanted)
+{
+    return strncmp(wanted, name, length) == 0 && wanted[length] == '\0';
+}
+
 static enum ferry_status add_phase_function(struct ferry_image *image, enum ferry_image_phase phase,
                                             const char *name, size_t length)
 {
     size_t count = image->phase_function_count;
-    for (size_t i = 0; i < count; i++) {
-        const char *known = image->phase_functions[i].symbol;
-        if (strncmp(known, name, length) == 0 && known[length] == '\0')
+    for (size_t i = 0; i < count; i++)
+        if (is_named(name, length, image->phase_functions[i].symbol))
             return FERRY_OK;
-    }
     struct phase_function *grown = reallocarray(image->phase_functions, count + 1, sizeof *grown);
     if (!grown)
         return FAIL_NO_HOST_MEMORY();
@@ -45,8 +48,8 @@ static enum ferry_status add_phase_function(struct ferry_image *image, enum ferr
 static enum ferry_status note_symbol(void *context, const char *name, size_t length)
 {
     struct ferry_image *image = context;
-    if (length == strlen("vprintf") && memcmp(name, "vprintf", length) == 0)
-        image->prints = true;
+    image->prints |= is_named(name, length, "vprintf");
+    image->allocates |= is_named(name, length, "malloc");
     for (size_t phase = 0; phase < COUNT_OF(phase_names); phase++) {
         const char *prefix = phase_names[phase].prefix;
         if (length > strlen(prefix) && memcmp(name, prefix, strlen(prefix)) == 0)
@@ -63,7 +66,8 @@ static int compare_phase_functions(const void *left, const void *right)
     return a->position < b->position ? -1 : a->position > b->position;
 }
 
-static enum ferry_status load_module(const void *bytes, CUmodule *module)
+static enum ferry_status load_module(const struct ferry_device *device, const void *bytes,
+                                     CUmodule *module)
 {
     char log[512] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
@@ -77,9 +81,8 @@ static enum ferry_status load_module(const void *bytes, CUmodule *module)
     }
     if (result == CUDA_ERROR_INVALID_PTX)
         return FAIL(status, "the driver cannot compile the PTX image: %s", log);
-    int version;
-    if ((result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || result == CUDA_ERROR_INVALID_IMAGE) &&
-        cuda.cuDriverGetVersion(&version) == CUDA_SUCCESS)
+    int version = device->driver_version;
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || result == CUDA_ERROR_INVALID_IMAGE)
         return FAIL(status,
                     "the driver, which supports CUDA %d.%d, rejects the image; if it was built "
                     "with a newer toolkit, update the driver or build with an older one",
@@ -95,8 +98,10 @@ enum ferry_status cuda_load_image(struct ferry_device *device, const void *bytes
         return FAIL_NO_HOST_MEMORY();
     loaded->device = device;
     enum ferry_status status = image_format_visit_symbols(bytes, size, note_symbol, loaded);
+    if (loaded->allocates)
+        cuda_widen_default_heap(device);
     if (status == FERRY_OK)
-        status = load_module(bytes, &loaded->module);
+        status = load_module(device, bytes, &loaded->module);
     if (status != FERRY_OK) {
         cuda_unload_image(loaded);
         return status;
