@@ -7,9 +7,11 @@ set(nvptx_sources nvptx/driver.c)
 set(nvptx_flags -march=generic --cuda-feature=+ptx63)
 set(amdgpu_triple amdgcn-amd-amdhsa)
 set(amdgpu_sources amdgpu/heap.c amdgpu/print.c)
-set(amdgpu_flags -Xclang -mcode-object-version=none -fopenmp-simd) # the second, for `omp assumes`
-set(bitcode_flags -std=c11 -O2 -ffreestanding -nogpulib -fconvergent-functions
-                  -fvisibility=hidden -flto -Wall -Wextra -Wshadow)
+set(amdgpu_flags -Xclang -mcode-object-version=none)
+# -ffreestanding would stop these functions being inlined, and vector stores would hide the team's
+# state from OpenMPOpt.
+set(bitcode_flags -std=c11 -O2 -flto -nostdlibinc -nogpulib -fconvergent-functions
+                  -fvisibility=hidden -fno-slp-vectorize -fno-vectorize -Wall -Wextra -Wshadow)
 if(CMAKE_COMPILE_WARNING_AS_ERROR)
     list(APPEND bitcode_flags -Werror)
 endif()
@@ -17,12 +19,19 @@ endif()
 add_custom_target(ferry_device_runtimes ALL)
 
 function(ferry_compile_bitcode output clang vendor)
+    set(compile ${clang} --target=${${vendor}_triple} ${${vendor}_flags} ${bitcode_flags} -c)
+    if(vendor STREQUAL amdgpu)
+        set(source ${CMAKE_CURRENT_SOURCE_DIR}/amdgpu/aligned_barrier.c)
+        set(barrier barrier-${output})
+        add_custom_command(OUTPUT ${barrier} DEPENDS ${source} VERBATIM
+                           COMMAND ${compile} -fopenmp-simd ${source} -o ${barrier})
+        list(APPEND compile -Xclang -mlink-builtin-bitcode -Xclang ${barrier})
+    endif()
     add_custom_command(
         OUTPUT ${output} DEPFILE ${output}.d VERBATIM
-        COMMAND ${clang} --target=${${vendor}_triple} ${${vendor}_flags} ${bitcode_flags}
-                -I${CMAKE_CURRENT_SOURCE_DIR} -I${CMAKE_CURRENT_SOURCE_DIR}/${vendor}
-                -MD -MF ${output}.d -c ${vendor}.c -o ${output}
-        DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${vendor}.c)
+        COMMAND ${compile} -I${CMAKE_CURRENT_SOURCE_DIR} -I${CMAKE_CURRENT_SOURCE_DIR}/${vendor}
+                -MD -MF ${output}.d ${vendor}.c -o ${output}
+        DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/${vendor}.c ${barrier})
 endfunction()
 
 function(ferry_add_device_archive folder name ar_flags member)

@@ -17,13 +17,11 @@ void barriers_start(void)
     arrivals = 0;
 }
 
-/* The assumption lets OpenMPOpt delete this barrier where it separates nothing. */
-#pragma omp begin assumes ext_aligned_barrier
+/* OpenMPOpt deletes this kind where it separates nothing. */
 RECOGNIZED void __kmpc_barrier_simple_spmd(CALLER)
 {
     gpu_sync_block_aligned();
 }
-#pragma omp end assumes
 
 RECOGNIZED void __kmpc_barrier_simple_generic(CALLER)
 {
@@ -46,7 +44,7 @@ static void barrier_in_software(uint32_t threads)
     gpu_fence_block();
 }
 
-__attribute__((always_inline)) void __kmpc_barrier(CALLER)
+ALWAYS_INLINE void __kmpc_barrier(CALLER)
 {
     bool is_spmd = __kmpc_is_spmd_exec_mode();
     /* Outside regions an SPMD block moves as one, as a reduction across teams needs it to. */

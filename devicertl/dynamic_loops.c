@@ -10,9 +10,11 @@ enum dealing { DEAL_IN_ROTATION, DEAL_IN_TURN, DEAL_ON_DEMAND, DEAL_GUIDED };
 static UNINITIALIZED SHARED struct {
     uint64_t base;
     uint64_t count;
-    uint64_t chunk; /* 0: one share each */
+    uint64_t chunk;
     uint32_t chunks;
-    uint32_t dealing; /* enum dealing */
+    uint32_t last_thread; /* runs the last chunk, when dealing on demand */
+    bool is_even;         /* one share each, rather than chunks */
+    uint32_t dealing;     /* enum dealing */
 } loop;
 
 /* The first chunk not yet handed out; when dealing in turn, the first not yet finished. */
@@ -46,17 +48,20 @@ static void loop_describe(int32_t schedule, uint64_t base, uint64_t count, int64
     loop.base = base;
     loop.count = count;
     loop.dealing = is_ordered ? DEAL_IN_TURN : dealing_for(schedule);
-    if (team.loop_is_serial) {
+    loop.last_thread = (uint32_t)(count - 1) % team_size();
+    loop.is_even = schedule == SCHEDULE_STATIC && !team_loop_is_serial;
+    if (team_loop_is_serial) {
         loop.chunk = count;
         loop.chunks = 1;
     } else if (schedule == SCHEDULE_STATIC) {
-        loop.chunk = 0;
         loop.chunks = (uint32_t)split_min(count, team_size());
     } else {
         /* The counter has 32 bits, which is what shared memory adds quickly. */
-        uint64_t least = (count >> 30) + 1;
-        loop.chunk = chunk > (int64_t)least ? split_min((uint64_t)chunk, count) : least;
-        loop.chunks = (uint32_t)((count - 1) / loop.chunk) + 1;
+        uint64_t length = chunk > 1 ? (uint64_t)chunk : 1;
+        if (count >> 31 >= length)
+            length = (count >> 31) + 1;
+        loop.chunk = split_min(length, count);
+        loop.chunks = (uint32_t)((count - 1) / length) + 1;
     }
     next_chunk = 0;
 }
@@ -73,7 +78,7 @@ static void loop_start(int32_t schedule, uint64_t base, uint64_t count, int64_t 
 
 static struct share loop_chunks(uint32_t first, uint32_t count)
 {
-    if (loop.chunk == 0)
+    if (loop.is_even)
         return split_evenly(loop.count, team_size(), first);
     uint64_t start = first * loop.chunk;
     return (struct share){start, start + split_min(count * loop.chunk, loop.count - start)};
@@ -139,7 +144,7 @@ static bool deal_on_demand(int32_t *has_last, struct share *share)
     uint32_t first;
     uint32_t count = claim_chunks(loop.chunks - 1, &first);
     if (count == 0) {
-        *has_last = (loop.count - 1) % team_size() == hardware_thread();
+        *has_last = loop.last_thread == hardware_thread();
         first = loop.chunks - 1;
         count = (uint32_t)*has_last;
     }
@@ -157,29 +162,29 @@ static bool loop_next(int32_t *flag, struct share *share)
 }
 
 /* A thread on its own keeps the bounds that the compiler starts with: those of the whole loop. */
-#define DYNAMIC_LOOPS(suffix, type, signed_type, unsigned_type)                               \
-    __attribute__((always_inline)) void __kmpc_dispatch_init_##suffix(                        \
-        CALLER, int32_t schedule, type lower, type upper, UNUSED signed_type increment,       \
-        signed_type chunk)                                                                    \
-    {                                                                                         \
-        loop_start(schedule, (unsigned_type)lower,                                            \
-                   (unsigned_type)upper - (unsigned_type)lower + 1, chunk);                   \
-    }                                                                                         \
-    __attribute__((always_inline)) int32_t __kmpc_dispatch_next_##suffix(                     \
-        CALLER, int32_t *is_last, type lower[1], type upper[1], UNUSED signed_type stride[1]) \
-    {                                                                                         \
-        if (thread_is_alone()) {                                                              \
-            bool is_first_call = !*is_last;                                                   \
-            *is_last = 1;                                                                     \
-            return is_first_call;                                                             \
-        }                                                                                     \
-        struct share share;                                                                   \
-        if (!loop_next(is_last, &share))                                                      \
-            return 0;                                                                         \
-        lower[0] = (type)(loop.base + share.first);                                           \
-        upper[0] = (type)(loop.base + share.end - 1);                                         \
-        return 1;                                                                             \
-    }                                                                                         \
+#define DYNAMIC_LOOPS(suffix, type, signed_type, unsigned_type)                                \
+    ALWAYS_INLINE void __kmpc_dispatch_init_##suffix(CALLER, int32_t schedule, type lower,     \
+                                                     type upper, UNUSED signed_type increment, \
+                                                     signed_type chunk)                        \
+    {                                                                                          \
+        loop_start(schedule, (unsigned_type)lower,                                             \
+                   (unsigned_type)upper - (unsigned_type)lower + 1, chunk);                    \
+    }                                                                                          \
+    ALWAYS_INLINE int32_t __kmpc_dispatch_next_##suffix(                                       \
+        CALLER, int32_t *is_last, type lower[1], type upper[1], UNUSED signed_type stride[1])  \
+    {                                                                                          \
+        if (thread_is_alone()) {                                                               \
+            bool is_first_call = !*is_last;                                                    \
+            *is_last = 1;                                                                      \
+            return is_first_call;                                                              \
+        }                                                                                      \
+        struct share share;                                                                    \
+        if (!loop_next(is_last, &share))                                                       \
+            return 0;                                                                          \
+        lower[0] = (type)(loop.base + share.first);                                            \
+        upper[0] = (type)(loop.base + share.end - 1);                                          \
+        return 1;                                                                              \
+    }                                                                                          \
     void __kmpc_dispatch_fini_##suffix(CALLER) {}
 
 DYNAMIC_LOOPS(4, int32_t, int32_t, uint32_t)

@@ -1,7 +1,15 @@
 /* The start and end of a kernel, and the questions about its mode that OpenMPOpt can answer. */
 #include "team.h"
 
-UNINITIALIZED SHARED struct team team;
+UNINITIALIZED SHARED uint8_t team_mode;
+UNINITIALIZED SHARED uint8_t team_phase;
+UNINITIALIZED SHARED bool team_may_nest;
+UNINITIALIZED SHARED bool team_in_chunk_loop;
+UNINITIALIZED SHARED bool team_loop_is_serial;
+UNINITIALIZED SHARED uint32_t team_threads_asked;
+UNINITIALIZED SHARED uint32_t team_reduction_record_bytes;
+UNINITIALIZED struct launch_environment *SHARED team_launch;
+UNINITIALIZED struct thread_record *SHARED team_records;
 UNINITIALIZED SHARED struct task_settings team_settings;
 UNINITIALIZED SHARED uint8_t team_levels[GPU_MAX_THREADS];
 
@@ -38,7 +46,7 @@ RECOGNIZED uint32_t __kmpc_get_warp_size(void)
 
 RECOGNIZED int8_t __kmpc_is_spmd_exec_mode(void)
 {
-    return (int8_t)((team.mode & MODE_SPMD) != 0);
+    return (int8_t)((team_mode & MODE_SPMD) != 0);
 }
 
 /* The first thread of the last warp. */
@@ -66,14 +74,14 @@ int32_t __kmpc_global_thread_num(LOCATION)
 
 static void team_start(const struct kernel_configuration *kernel, struct launch_environment *launch)
 {
-    team.mode = kernel->mode;
-    team.phase = PHASE_SERIAL;
-    team.may_nest = kernel->may_nest;
-    team.in_chunk_loop = false;
-    team.loop_is_serial = false;
-    team.threads_asked = 0;
-    team.reduction_record_bytes = (uint32_t)kernel->reduction_record_bytes;
-    team.launch = launch;
+    team_mode = kernel->mode;
+    team_phase = PHASE_SERIAL;
+    team_may_nest = kernel->may_nest;
+    team_in_chunk_loop = false;
+    team_loop_is_serial = false;
+    team_threads_asked = 0;
+    team_reduction_record_bytes = (uint32_t)kernel->reduction_record_bytes;
+    team_launch = launch;
     team_settings.allocator = OMP_DEFAULT_MEM_ALLOC;
     team_settings.schedule = OMP_SCHED_STATIC;
     team_settings.chunk = 1;
@@ -102,8 +110,8 @@ static void worker_loop(uint32_t thread)
     }
 }
 
-__attribute__((always_inline)) int32_t __kmpc_target_init(const struct kernel_configuration *kernel,
-                                                          struct launch_environment *launch)
+ALWAYS_INLINE int32_t __kmpc_target_init(const struct kernel_configuration *kernel,
+                                         struct launch_environment *launch)
 {
     uint32_t thread = hardware_thread();
     bool is_spmd = kernel->mode & MODE_SPMD;
@@ -126,7 +134,7 @@ __attribute__((always_inline)) int32_t __kmpc_target_init(const struct kernel_co
     return (int32_t)thread;
 }
 
-__attribute__((always_inline)) void __kmpc_target_deinit(void)
+ALWAYS_INLINE void __kmpc_target_deinit(void)
 {
     if (thread_is_initial()) {
         records_end();

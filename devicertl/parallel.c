@@ -29,7 +29,7 @@ static bool thread_is_in_task(void)
     return record && (record->is_explicit || record->levels_in_task);
 }
 
-/* OpenMPOpt does not look inside all tasks, so regions there cannot count on team.may_nest. */
+/* OpenMPOpt does not look inside all tasks, so regions there cannot count on team_may_nest. */
 static struct enclosing nested_enter(bool in_task)
 {
     struct enclosing enclosing = {0};
@@ -39,7 +39,7 @@ static struct enclosing nested_enter(bool in_task)
         record->is_explicit = record->is_final = false;
         record->levels_in_task += in_task;
     }
-    if (team.may_nest) {
+    if (team_may_nest) {
         enclosing.level = team_levels[hardware_thread()];
         team_levels[hardware_thread()] =
             enclosing.level + (!in_task && enclosing.level < UINT8_MAX);
@@ -49,38 +49,32 @@ static struct enclosing nested_enter(bool in_task)
 
 static void nested_leave(const struct enclosing *enclosing)
 {
-    if (team.may_nest)
+    if (team_may_nest)
         team_levels[hardware_thread()] = enclosing->level;
     struct thread_record *record = thread_record();
     if (record)
         *record = enclosing->record;
 }
 
-static void spmd_threads_meet(void)
-{
-    if (!team.in_chunk_loop)
-        __kmpc_barrier_simple_spmd(NULL, 0);
-}
-
 static void outer_enter(bool is_spmd, uint32_t threads_asked)
 {
-    if (is_spmd)
-        spmd_threads_meet();
-    team.phase = is_spmd ? PHASE_PARALLEL : PHASE_MAIN_ALONE;
-    team.threads_asked = threads_asked;
-    if (team.may_nest)
+    if (is_spmd && !team_in_chunk_loop)
+        __kmpc_barrier_simple_spmd(NULL, 0);
+    team_phase = is_spmd ? PHASE_PARALLEL : PHASE_MAIN_ALONE;
+    team_threads_asked = threads_asked;
+    if (team_may_nest)
         team_levels[hardware_thread()] = 1;
 }
 
 static void outer_leave(bool is_spmd)
 {
     thread_forget_task();
-    if (team.may_nest)
+    if (team_may_nest)
         team_levels[hardware_thread()] = 0;
-    if (is_spmd)
-        spmd_threads_meet();
-    if (!team.in_chunk_loop)
-        team.phase = PHASE_SERIAL;
+    if (!is_spmd)
+        team_phase = PHASE_SERIAL;
+    else if (!team_in_chunk_loop)
+        spmd_region_end();
 }
 
 static void workers_run(region_wrapper *wrapper, uint32_t threads_asked, void **captures,
@@ -92,11 +86,11 @@ static void workers_run(region_wrapper *wrapper, uint32_t threads_asked, void **
         copies[i] = captures[i];
     worker_captures = copies;
     worker_wrapper = wrapper;
-    team.phase = PHASE_PARALLEL;
-    team.threads_asked = threads_asked;
+    team_phase = PHASE_PARALLEL;
+    team_threads_asked = threads_asked;
     __kmpc_barrier_simple_generic(NULL, 0); /* they start */
     __kmpc_barrier_simple_generic(NULL, 0); /* they have finished */
-    team.phase = PHASE_SERIAL;
+    team_phase = PHASE_SERIAL;
     if (!are_few)
         sharing_release(copies);
 }
@@ -137,7 +131,7 @@ INLINES_CALLBACKS static void region_run(bool condition, int32_t clause, bool st
 {
     bool is_spmd = __kmpc_is_spmd_exec_mode();
     bool in_task = thread_is_in_task();
-    bool is_nested = in_task || (team.may_nest && __kmpc_parallel_level(NULL, 0) > is_spmd);
+    bool is_nested = in_task || (team_may_nest && thread_is_in_region());
     uint32_t asked = is_nested ? 1 : threads_to_ask_for(condition, clause);
     if (strict && condition && team_size_for(asked) != (uint32_t)clause)
         gpu_fail("a parallel region cannot have the threads that its strict num_threads asks for");
@@ -162,18 +156,17 @@ INLINES_CALLBACKS static void region_run(bool condition, int32_t clause, bool st
 }
 
 #if __clang_major__ < 22
-__attribute__((always_inline)) void __kmpc_parallel_51(CALLER, int32_t condition, int32_t threads,
-                                                       UNUSED int32_t binding, void (*region)(void),
-                                                       region_wrapper *wrapper, void **captures,
-                                                       size_t count)
+ALWAYS_INLINE void __kmpc_parallel_51(CALLER, int32_t condition, int32_t threads,
+                                      UNUSED int32_t binding, void (*region)(void),
+                                      region_wrapper *wrapper, void **captures, size_t count)
 {
     region_run(condition, threads, false, region, wrapper, captures, count);
 }
 #else
-__attribute__((always_inline)) void __kmpc_parallel_60(CALLER, int32_t condition, int32_t threads,
-                                                       UNUSED int32_t binding, void (*region)(void),
-                                                       region_wrapper *wrapper, void **captures,
-                                                       size_t count, int32_t strict)
+ALWAYS_INLINE void __kmpc_parallel_60(CALLER, int32_t condition, int32_t threads,
+                                      UNUSED int32_t binding, void (*region)(void),
+                                      region_wrapper *wrapper, void **captures, size_t count,
+                                      int32_t strict)
 {
     region_run(condition, threads, strict, region, wrapper, captures, count);
 }

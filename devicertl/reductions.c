@@ -28,20 +28,18 @@ static UNINITIALIZED SHARED bool is_last_team;
 static uint64_t shuffling_lanes(void)
 {
     bool is_whole_block =
-        __kmpc_is_spmd_exec_mode() && (team.phase != PHASE_PARALLEL || team.threads_asked == 0);
+        __kmpc_is_spmd_exec_mode() && (team_phase != PHASE_PARALLEL || team_threads_asked == 0);
     return is_whole_block ? UINT64_MAX : team_lanes(team_size());
 }
 
 /* The width is always that of a warp. */
-__attribute__((always_inline)) int32_t __kmpc_shuffle_int32(int32_t value, int16_t delta,
-                                                            UNUSED int16_t width)
+ALWAYS_INLINE int32_t __kmpc_shuffle_int32(int32_t value, int16_t delta, UNUSED int16_t width)
 {
     return (int32_t)gpu_shuffle_down(shuffling_lanes(), (uint32_t)value, (uint32_t)delta,
                                      gpu_warp_size());
 }
 
-__attribute__((always_inline)) int64_t __kmpc_shuffle_int64(int64_t value, int16_t delta,
-                                                            UNUSED int16_t width)
+ALWAYS_INLINE int64_t __kmpc_shuffle_int64(int64_t value, int16_t delta, UNUSED int16_t width)
 {
     return (int64_t)gpu_shuffle_down_64(shuffling_lanes(), (uint64_t)value, (uint32_t)delta,
                                         gpu_warp_size());
@@ -78,7 +76,7 @@ INLINES_CALLBACKS static void fold_team(const struct reduction *reduction, uint3
  */
 static bool can_defer(uint64_t list_bytes)
 {
-    return team.in_chunk_loop && list_bytes == team.reduction_record_bytes;
+    return team_in_chunk_loop && list_bytes == team_reduction_record_bytes;
 }
 
 INLINES_CALLBACKS int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(LOCATION, uint64_t list_bytes,
@@ -99,9 +97,9 @@ INLINES_CALLBACKS int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(LOCATION, uint6
  * earlier, which are sure to be running. */
 INLINES_CALLBACKS static void share_record(const struct reduction *reduction)
 {
-    uint32_t arrival = device_add(&team.launch->record_per_team, 2) / 2;
+    uint32_t arrival = device_add(&team_launch->record_per_team, 2) / 2;
     uint32_t record = arrival % reduction->records;
-    while (device_load(&team.launch->teams_done) < arrival - record)
+    while (device_load(&team_launch->teams_done) < arrival - record)
         gpu_pause();
     gpu_fence_device();
     if (arrival == record)
@@ -113,7 +111,7 @@ INLINES_CALLBACKS static void share_record(const struct reduction *reduction)
 static uint32_t records_in_use(const struct reduction *reduction)
 {
     uint32_t teams = gpu_block_count(0);
-    if (!reduction->combine_into_record || device_load(&team.launch->record_per_team) % 2)
+    if (!reduction->combine_into_record || device_load(&team_launch->record_per_team) % 2)
         return teams;
     return smaller(teams, reduction->records);
 }
@@ -126,9 +124,9 @@ INLINES_CALLBACKS static bool publish_and_check_last(const struct reduction *red
     else
         share_record(reduction);
     gpu_fence_device();
-    if (device_add(&team.launch->teams_done, 1) != gpu_block_count(0) - 1)
+    if (device_add(&team_launch->teams_done, 1) != gpu_block_count(0) - 1)
         return false;
-    device_store(&team.launch->teams_done, 0);
+    device_store(&team_launch->teams_done, 0);
     return true;
 }
 
@@ -176,7 +174,7 @@ INLINES_CALLBACKS static bool reduce_across_teams(const struct reduction *reduct
 
 void *__kmpc_reduction_get_fixed_buffer(void)
 {
-    return team.launch->reduction_buffer;
+    return team_launch->reduction_buffer;
 }
 
 INLINES_CALLBACKS int32_t __kmpc_nvptx_teams_reduce_nowait_v2(
@@ -198,5 +196,5 @@ INLINES_CALLBACKS int32_t __kmpc_gpu_xteam_reduce_nowait(LOCATION, void *list,
 {
     return reduce_across_teams(&(struct reduction){list, combine_lanes, gather_warps, store, NULL,
                                                    load, combine_from_record,
-                                                   team.launch->reduction_buffer, 0});
+                                                   team_launch->reduction_buffer, 0});
 }

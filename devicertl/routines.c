@@ -61,10 +61,10 @@ int omp_get_team_size(int level)
 
 /* The caller's own copy of the settings, or NULL in the initial task, whose settings are the
  * team's. */
-static struct task_settings *own_settings(void)
+CHANGES_TEAM static struct task_settings *own_settings(void)
 {
     const struct thread_record *current = thread_record();
-    if (thread_level() == 0 && !(current && current->is_explicit))
+    if (!thread_is_in_region() && !(current && current->is_explicit))
         return NULL;
     struct thread_record *record = records_require();
     if (!record->has_settings)
@@ -82,7 +82,7 @@ static struct task_settings *own_settings(void)
             team_settings.field = (value);          \
     } while (0)
 
-void omp_set_num_threads(int threads)
+CHANGES_TEAM void omp_set_num_threads(int threads)
 {
     if (threads > 0)
         CHANGE_SETTING(threads, threads);
@@ -94,7 +94,7 @@ int omp_get_max_threads(void)
     return threads ? threads : (int)team_capacity();
 }
 
-void omp_set_max_active_levels(int levels)
+CHANGES_TEAM void omp_set_max_active_levels(int levels)
 {
     if (levels >= 0)
         CHANGE_SETTING(may_be_active, levels > 0);
@@ -105,13 +105,13 @@ int omp_get_max_active_levels(void)
     return thread_setting(may_be_active);
 }
 
-void omp_set_nested(int nested)
+CHANGES_TEAM void omp_set_nested(int nested)
 {
     if (nested)
         omp_set_max_active_levels(1);
 }
 
-void omp_set_schedule(uint32_t schedule, int chunk)
+CHANGES_TEAM void omp_set_schedule(uint32_t schedule, int chunk)
 {
     uint32_t kind = schedule & OMP_SCHED_KIND_MASK;
     if (kind < OMP_SCHED_STATIC || kind > OMP_SCHED_AUTO)
@@ -126,7 +126,7 @@ void omp_get_schedule(uint32_t *schedule, int *chunk)
     *chunk = thread_setting(chunk);
 }
 
-void omp_set_default_device(int device)
+CHANGES_TEAM void omp_set_default_device(int device)
 {
     CHANGE_SETTING(default_device, (int16_t)device);
 }
@@ -136,7 +136,7 @@ int omp_get_default_device(void)
     return thread_setting(default_device);
 }
 
-void omp_set_default_allocator(uintptr_t allocator)
+CHANGES_TEAM void omp_set_default_allocator(uintptr_t allocator)
 {
     CHANGE_SETTING(allocator, allocator);
 }

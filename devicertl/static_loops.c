@@ -2,33 +2,41 @@
 #include "split.h"
 #include "team.h"
 
+struct loop_size {
+    uint64_t count;
+    uint64_t chunk;
+    uint64_t mask; /* the bits of the loop's counter, so that narrow loops get narrow arithmetic */
+};
+
 /* The caller's first iterations, and the step from each of its chunks to the next. */
 struct assignment {
-    struct share share;
+    uint64_t first;
+    uint64_t length;
     uint64_t stride;
     bool has_last;
 };
 
 /* A chunk of zero asks for one share each. No stride goes further than just past the loop's end,
  * so that a large chunk cannot overflow the compiler's counter. */
-static inline struct assignment assign(uint64_t count, uint64_t chunk, uint32_t members,
-                                       uint32_t member)
+static inline struct assignment assign(struct loop_size loop, uint32_t members, uint32_t member)
 {
-    if (chunk == 1)
-        return (struct assignment){{member, member + 1}, members, (count - 1) % members == member};
-    if (chunk == 0) {
-        struct share share = split_evenly(count, members, member);
-        bool has_last = share.first < count && share.end == count;
-        return (struct assignment){share, count - share.first, has_last};
+    uint64_t last = (loop.count - 1) & loop.mask;
+    if (loop.chunk == 1)
+        return (struct assignment){member, 1, members, last % members == member};
+    if (loop.chunk == 0) {
+        struct share share = split_evenly(loop.count, members, member);
+        return (struct assignment){share.first, share.end - share.first, loop.count - share.first,
+                                   share.first <= last && share.end > last};
     }
-    struct share share = split_chunk(count, chunk, member);
-    return (struct assignment){share, split_min(members * chunk, count - share.first),
-                               (count - 1) / chunk % members == member};
+    uint64_t first = split_min(member * loop.chunk, loop.count) & loop.mask;
+    uint64_t left = (loop.count - first) & loop.mask;
+    return (struct assignment){first, split_min(loop.chunk, left),
+                               split_min(members * loop.chunk, left),
+                               last / loop.chunk % members == member};
 }
 
 static inline uint64_t chunk_for(int32_t schedule, int64_t chunk, uint64_t count)
 {
-    schedule &= SCHEDULE_KIND_MASK;
     if (schedule == SCHEDULE_STATIC || schedule == SCHEDULE_DISTRIBUTE)
         return 0;
     if (chunk <= 1)
@@ -36,54 +44,55 @@ static inline uint64_t chunk_for(int32_t schedule, int64_t chunk, uint64_t count
     return chunk <= INT32_MAX ? (uint64_t)chunk : split_min((uint64_t)chunk, count);
 }
 
-static inline struct assignment assign_to_thread(int32_t schedule, uint64_t count, int64_t chunk)
+ALWAYS_INLINE static struct assignment assign_to_thread(int32_t schedule, struct loop_size loop)
 {
     uint32_t threads = team_size();
-    if ((schedule & SCHEDULE_KIND_MASK) == SCHEDULE_DISTRIBUTE_AND_FOR)
-        return assign(count, 1, gpu_block_count(0) * threads,
+    if (schedule == SCHEDULE_DISTRIBUTE_AND_FOR)
+        return assign(loop, gpu_block_count(0) * threads,
                       gpu_block_id(0) * threads + thread_number());
-    return assign(count, team.loop_is_serial ? count : chunk_for(schedule, chunk, count), threads,
-                  thread_number());
+    if (team_loop_is_serial)
+        loop.chunk = loop.count;
+    return assign(loop, threads, thread_number());
 }
 
-static inline struct assignment assign_to_team(int32_t schedule, uint64_t count, int64_t chunk)
+ALWAYS_INLINE static struct assignment assign_to_team(UNUSED int32_t schedule,
+                                                      struct loop_size loop)
 {
-    uint64_t length = chunk_for(schedule, chunk, count);
-    struct assignment assignment = assign(count, length, gpu_block_count(0), gpu_block_id(0));
+    struct assignment assignment = assign(loop, gpu_block_count(0), gpu_block_id(0));
     if (team_is_born_spmd()) {
-        team.in_chunk_loop = true;
+        team_in_chunk_loop = true;
         /* Every thread has a copy of the team's lastprivate variables, but only one will be given
          * the final values: the one to which the team's last chunk deals its last iteration. */
-        uint64_t last = length ? (count - 1) % length : count - 1 - assignment.share.first;
-        assignment.has_last &= last % gpu_block_size(0) == hardware_thread();
+        uint64_t last =
+            loop.chunk ? ((loop.count - 1) & loop.mask) % loop.chunk : assignment.length - 1;
+        assignment.has_last &= (last & loop.mask) % gpu_block_size(0) == hardware_thread();
     }
     return assignment;
 }
 
 /* The compiler has normalised the loop, so the increment is 1 and the range is not empty. */
-#define STATIC_INIT(name, assigner, type, signed_type, unsigned_type)                             \
-    __attribute__((always_inline)) void name(CALLER, int32_t schedule, int32_t *is_last,          \
-                                             type lower[1], type upper[1], signed_type stride[1], \
-                                             UNUSED signed_type increment, signed_type chunk)     \
-    {                                                                                             \
-        unsigned_type base = (unsigned_type)lower[0];                                             \
-        unsigned_type count = (unsigned_type)upper[0] - base + 1;                                 \
-        struct assignment assignment = assigner(schedule, count, chunk);                          \
-        lower[0] = (type)(base + (unsigned_type)assignment.share.first);                          \
-        upper[0] = (type)(base + (unsigned_type)assignment.share.end - 1);                        \
-        stride[0] = (signed_type)assignment.stride;                                               \
-        *is_last = assignment.has_last;                                                           \
+#define STATIC_INIT(name, assigner, type, signed_type, unsigned_type)                            \
+    ALWAYS_INLINE void name(CALLER, int32_t schedule, int32_t *is_last, type lower[1],           \
+                            type upper[1], signed_type stride[1], UNUSED signed_type increment,  \
+                            signed_type chunk)                                                   \
+    {                                                                                            \
+        unsigned_type base = (unsigned_type)lower[0];                                            \
+        unsigned_type count = (unsigned_type)upper[0] - base + 1;                                \
+        schedule &= SCHEDULE_KIND_MASK;                                                          \
+        struct loop_size loop = {count, chunk_for(schedule, chunk, count), (unsigned_type) - 1}; \
+        struct assignment assignment = assigner(schedule, loop);                                 \
+        lower[0] = (type)(base + (unsigned_type)assignment.first);                               \
+        upper[0] = (type)(base + (unsigned_type)(assignment.first + assignment.length) - 1);     \
+        stride[0] = (signed_type)assignment.stride;                                              \
+        *is_last = assignment.has_last;                                                          \
     }
 
 void __kmpc_for_static_fini(CALLER) {}
 
-__attribute__((always_inline)) void __kmpc_distribute_static_fini(CALLER)
+ALWAYS_INLINE void __kmpc_distribute_static_fini(CALLER)
 {
-    if (team_is_born_spmd()) {
-        __kmpc_barrier_simple_spmd(NULL, 0);
-        team.in_chunk_loop = false;
-        team.phase = PHASE_SERIAL;
-    }
+    if (team_is_born_spmd())
+        spmd_region_end();
 }
 
 /* Flang outlines a loop's body and leaves the loop to us. It always passes chunks of zero, which
@@ -138,7 +147,7 @@ static void loop_set_serial(bool is_serial)
 {
     if (!thread_is_alone()) {
         __kmpc_barrier(NULL, 0);
-        team.loop_is_serial = is_serial;
+        team_loop_is_serial = is_serial;
     }
 }
 

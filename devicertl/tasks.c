@@ -56,7 +56,7 @@ struct task *__kmpc_omp_task_alloc(CALLER, uint32_t flags, size_t task_bytes, si
 }
 
 /* With if(0), the compiler calls the task itself between this and the next function. */
-void __kmpc_omp_task_begin_if0(CALLER, struct task *task)
+CHANGES_TEAM void __kmpc_omp_task_begin_if0(CALLER, struct task *task)
 {
     struct task_header *header = header_of(task);
     struct thread_record *record = records_require();
@@ -77,7 +77,7 @@ void __kmpc_omp_task_complete_if0(CALLER, struct task *task)
     task_release(task);
 }
 
-int32_t __kmpc_omp_task(CALLER, struct task *task)
+CHANGES_TEAM int32_t __kmpc_omp_task(CALLER, struct task *task)
 {
     header_of(task)->has_next_part = true;
     if (!header_of(task)->is_running) {
@@ -90,7 +90,7 @@ int32_t __kmpc_omp_task(CALLER, struct task *task)
 #define DEPENDENCES \
     UNUSED int32_t count, UNUSED void *list, UNUSED int32_t noalias_count, UNUSED void *noalias_list
 
-int32_t __kmpc_omp_task_with_deps(CALLER, struct task *task, DEPENDENCES)
+CHANGES_TEAM int32_t __kmpc_omp_task_with_deps(CALLER, struct task *task, DEPENDENCES)
 {
     return __kmpc_omp_task(NULL, 0, task);
 }
@@ -113,9 +113,10 @@ static struct share taskloop_share(uint64_t count, int32_t clause, uint64_t valu
 }
 
 /* The compiler has normalised the loop, and opens any taskgroup itself. */
-void __kmpc_taskloop_5(CALLER, struct task *pattern, UNUSED int32_t condition, uint64_t *lower,
-                       uint64_t *upper, UNUSED int64_t increment, UNUSED int32_t nogroup,
-                       int32_t clause, uint64_t value, int32_t strict, task_copier *copy_privates)
+CHANGES_TEAM void __kmpc_taskloop_5(CALLER, struct task *pattern, UNUSED int32_t condition,
+                                    uint64_t *lower, uint64_t *upper, UNUSED int64_t increment,
+                                    UNUSED int32_t nogroup, int32_t clause, uint64_t value,
+                                    int32_t strict, task_copier *copy_privates)
 {
     const struct task_header *header = header_of(pattern);
     uint64_t count = (int64_t)*upper < (int64_t)*lower ? 0 : *upper - *lower + 1;
@@ -134,9 +135,9 @@ void __kmpc_taskloop_5(CALLER, struct task *pattern, UNUSED int32_t condition, u
     task_release(pattern);
 }
 
-void __kmpc_taskloop(CALLER, struct task *pattern, int32_t condition, uint64_t *lower,
-                     uint64_t *upper, int64_t increment, int32_t nogroup, int32_t clause,
-                     uint64_t value, task_copier *copy_privates)
+CHANGES_TEAM void __kmpc_taskloop(CALLER, struct task *pattern, int32_t condition, uint64_t *lower,
+                                  uint64_t *upper, int64_t increment, int32_t nogroup,
+                                  int32_t clause, uint64_t value, task_copier *copy_privates)
 {
     __kmpc_taskloop_5(NULL, 0, pattern, condition, lower, upper, increment, nogroup, clause, value,
                       false, copy_privates);

@@ -1,15 +1,18 @@
 /* Where a thread stands in its team.
  *
  * A GPU has no thread-local storage, so this state is in shared memory, arranged for the optimiser
- * to delete it: each field is given constants, by stores that come before its loads in every
+ * to delete it: each variable is given constants, by stores that come before its loads in every
  * thread. In an SPMD kernel all threads therefore make the same stores, rather than one for all.
- * Whatever a kernel does not use sits behind a field that it only ever sets to zero. */
+ * Whatever a kernel does not use sits behind a variable that it only ever sets to zero. */
 #ifndef FERRY_DEVICERTL_TEAM_H
 #define FERRY_DEVICERTL_TEAM_H
 
 #include "abi.h"
 #include "environment.h"
 #include "gpu.h"
+
+/* A store that stays outside the kernel that makes it counts against every kernel of the image. */
+#define CHANGES_TEAM ALWAYS_INLINE
 
 /* Only the outermost parallel region can have more than one thread. */
 enum team_phase {
@@ -37,23 +40,21 @@ struct thread_record {
     uint32_t levels_in_task; /* parallel regions entered since the outermost explicit task */
 };
 
-struct team {
-    uint8_t mode;  /* enum execution_mode */
-    uint8_t phase; /* enum team_phase */
-    bool may_nest;
-    /* Inside the distribute loop of a kernel that was SPMD from the start. Its parallel region is
-     * entered once per chunk, with nothing between but arithmetic, so threads need not meet. */
-    bool in_chunk_loop;
-    bool loop_is_serial;    /* its iterations depend on each other */
-    uint32_t threads_asked; /* of the outermost region; 0: all that there are */
-    uint32_t reduction_record_bytes;
-    struct launch_environment *launch;
-    struct thread_record *records; /* one per thread, made for the first task or setting */
-};
-
-extern SHARED struct team team;
+/* Not a struct, so that each can be deleted alone. */
+extern SHARED uint8_t team_mode;  /* enum execution_mode */
+extern SHARED uint8_t team_phase; /* enum team_phase */
+extern SHARED bool team_may_nest;
+/* Inside the distribute loop of a kernel that was SPMD from the start. Its parallel region is
+ * entered once per chunk, with nothing between but arithmetic, so threads need not meet. */
+extern SHARED bool team_in_chunk_loop;
+extern SHARED bool team_loop_is_serial;    /* its iterations depend on each other */
+extern SHARED uint32_t team_threads_asked; /* of the outermost region; 0: all that there are */
+extern SHARED uint32_t team_reduction_record_bytes;
+extern struct launch_environment *SHARED team_launch;
+/* One per thread, made for the first task or setting that needs one. */
+extern struct thread_record *SHARED team_records;
 extern SHARED struct task_settings team_settings;
-/* With team.may_nest, each hardware thread's count of enclosing regions. It stops at 255. */
+/* With team_may_nest, each hardware thread's count of enclosing regions. It stops at 255. */
 extern SHARED uint8_t team_levels[GPU_MAX_THREADS];
 extern __attribute__((address_space(4))) struct device_environment __omp_rtl_device_environment;
 
@@ -67,7 +68,7 @@ static inline uint32_t hardware_thread(void)
 /* Every thread runs the code outside parallel regions, each with its own copy of the variables. */
 static inline bool team_is_born_spmd(void)
 {
-    return !(team.mode & MODE_GENERIC);
+    return !(team_mode & MODE_GENERIC);
 }
 
 /* The one hardware thread that does what is to be done once per team. */
@@ -97,18 +98,18 @@ static inline uint32_t team_size_for(uint32_t threads_asked)
 
 static inline uint32_t outer_team_size(void)
 {
-    return team.phase == PHASE_PARALLEL ? team_size_for(team.threads_asked) : 1;
+    return team_phase == PHASE_PARALLEL ? team_size_for(team_threads_asked) : 1;
 }
 
 static inline uint32_t outer_thread_number(void)
 {
-    return team.phase == PHASE_PARALLEL ? hardware_thread() : 0;
+    return team_phase == PHASE_PARALLEL ? hardware_thread() : 0;
 }
 
 /* NULL while no thread of the team needs one. */
 static inline struct thread_record *thread_record(void)
 {
-    struct thread_record *records = team.records;
+    struct thread_record *records = team_records;
     return records ? &records[outer_thread_number()] : NULL;
 }
 
@@ -120,14 +121,20 @@ static inline uint32_t thread_levels_in_task(void)
 
 static inline uint32_t thread_level(void)
 {
-    uint32_t level = team.may_nest ? team_levels[hardware_thread()] : team.phase != PHASE_SERIAL;
+    uint32_t level = team_may_nest ? team_levels[hardware_thread()] : team_phase != PHASE_SERIAL;
     return level + thread_levels_in_task();
+}
+
+/* In terms that OpenMPOpt can often answer from the call graph. */
+static inline bool thread_is_in_region(void)
+{
+    return __kmpc_parallel_level(NULL, 0) > __kmpc_is_spmd_exec_mode();
 }
 
 /* Whether the innermost region is not the one that the block's threads share. */
 static inline bool thread_is_alone(void)
 {
-    return team.phase != PHASE_PARALLEL || thread_level() > 1;
+    return team_phase != PHASE_PARALLEL || thread_level() > 1;
 }
 
 static inline uint32_t thread_number(void)
@@ -137,7 +144,7 @@ static inline uint32_t thread_number(void)
 
 static inline uint32_t team_size(void)
 {
-    return thread_is_alone() ? 1 : team_size_for(team.threads_asked);
+    return thread_is_alone() ? 1 : team_size_for(team_threads_asked);
 }
 
 #define thread_setting(field) \
@@ -154,6 +161,15 @@ static inline uint64_t team_lanes(uint32_t threads)
 {
     uint32_t lanes = threads - (hardware_thread() & -gpu_warp_size());
     return lanes >= gpu_warp_size() ? UINT64_MAX : (1ULL << lanes) - 1;
+}
+
+/* OpenMPOpt follows a store to shared memory only if there is a barrier on each side of it. */
+ALWAYS_INLINE static inline void spmd_region_end(void)
+{
+    __kmpc_barrier_simple_spmd(NULL, 0);
+    team_phase = PHASE_SERIAL;
+    team_in_chunk_loop = false;
+    __kmpc_barrier_simple_spmd(NULL, 0);
 }
 
 /* thread_records.c */

@@ -5,19 +5,19 @@ static UNINITIALIZED SHARED uint32_t records_claimed;
 
 void records_start(void)
 {
-    team.records = NULL;
+    team_records = NULL;
     records_claimed = 0;
 }
 
 /* The table is published inside the loop: a lane that left it first would wait for its warp. */
-__attribute__((noinline)) struct thread_record *records_require(void)
+CHANGES_TEAM struct thread_record *records_require(void)
 {
-    for (; !team_load(&team.records); gpu_pause()) {
+    for (; !team_load(&team_records); gpu_pause()) {
         if (team_swap_if(&records_claimed, 0, 1)) {
             size_t bytes = team_capacity() * sizeof(struct thread_record);
             struct thread_record *records = __builtin_memset(heap_require(bytes), 0, bytes);
             gpu_fence_block();
-            team_store(&team.records, records);
+            team_store(&team_records, records);
         }
     }
     gpu_fence_block();
@@ -26,6 +26,6 @@ __attribute__((noinline)) struct thread_record *records_require(void)
 
 void records_end(void)
 {
-    if (team.records)
-        free(team.records);
+    if (team_records)
+        free(team_records);
 }

@@ -84,9 +84,13 @@ static inline void gpu_sync_block(void)
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
+void amdgpu_aligned_barrier(void);
+
 static inline void gpu_sync_block_aligned(void)
 {
-    gpu_sync_block();
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    amdgpu_aligned_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
 
 static inline bool gpu_try_sync_some(UNUSED uint32_t threads)
