@@ -1,4 +1,5 @@
 /* Parallel regions and worksharing loops, in the form that flang emits for devices. */
+#include "../split.h"
 #include "runtime.h"
 
 #include <assert.h>
@@ -41,43 +42,26 @@ void __kmpc_parallel_60(const struct ident *where, int32_t thread, int32_t condi
     __kmpc_fork_call(where, 1, run_region, &region);
 }
 
-/* One worker's part of a range of iterations, handed out a chunk at a time. */
-struct share {
-    uint64_t next;
-    uint64_t end;
-    uint64_t chunk;
-    uint64_t stride;
-};
-
 struct split {
-    uint64_t worker;
-    uint64_t workers;
-    uint64_t chunk; /* 0 gives each worker one block, which suits caches */
+    uint32_t member;
+    uint32_t members;
+    uint64_t chunk; /* 0 gives each member one block, which suits caches */
 };
 
-static struct share share_start(uint64_t begin, uint64_t end, struct split split)
+/* A member's part of `whole` in one round of dealing out chunks. False once none is left. */
+static bool take_share(struct share whole, struct split split, uint64_t round, struct share *part)
 {
+    uint64_t count = whole.end - whole.first;
     if (split.chunk)
-        return (struct share){begin + split.worker * split.chunk, end, split.chunk,
-                              split.workers * split.chunk};
-    uint64_t each = (end - begin) / split.workers;
-    uint64_t longer = (end - begin) % split.workers;
-    begin += split.worker * each + (split.worker < longer ? split.worker : longer);
-    each += split.worker < longer;
-    return (struct share){begin, begin + each, each, each};
+        *part = split_chunk(count, split.chunk, round * split.members + split.member);
+    else
+        *part = round ? (struct share){0} : split_evenly(count, split.members, split.member);
+    part->first += whole.first;
+    part->end += whole.first;
+    return part->first < part->end;
 }
 
-static bool share_next(struct share *share, uint64_t *begin, uint64_t *end)
-{
-    if (share->next >= share->end)
-        return false;
-    *begin = share->next;
-    *end = share->end - *begin > share->chunk ? *begin + share->chunk : share->end;
-    share->next += share->stride;
-    return true;
-}
-
-static const struct split undivided = {.workers = 1};
+static const struct split undivided = {.members = 1};
 
 static struct split over_teams(uint64_t chunk)
 {
@@ -96,11 +80,10 @@ static struct split over_threads(uint64_t chunk)
     static void run##suffix(body##suffix *body, void *captures, type trips, struct split teams,  \
                             struct split threads)                                                \
     {                                                                                            \
-        uint64_t begin, end;                                                                     \
-        for (struct share team = share_start(0, trips, teams); share_next(&team, &begin, &end);) \
-            for (struct share own = share_start(begin, end, threads);                            \
-                 share_next(&own, &begin, &end);)                                                \
-                for (uint64_t i = begin, stop = end; i < stop; i++)                              \
+        struct share team, own;                                                                  \
+        for (uint64_t t = 0; take_share((struct share){0, trips}, teams, t, &team); t++)         \
+            for (uint64_t r = 0; take_share(team, threads, r, &own); r++)                        \
+                for (uint64_t i = own.first; i < own.end; i++)                                   \
                     body((type)i, captures);                                                     \
     }                                                                                            \
                                                                                                  \

@@ -23,3 +23,6 @@ foreach(header omp.h ompx.h omp-tools.h)
          SYMBOLIC)
 endforeach()
 install(DIRECTORY ${FERRY_LIB_DIR}/libomp-include DESTINATION ${FERRY_LIB_SUBDIR})
+
+configure_file(explain-undefined ${FERRY_LIB_DIR}/explain-undefined COPYONLY)
+install(PROGRAMS explain-undefined DESTINATION ${FERRY_LIB_SUBDIR})

@@ -21,22 +21,34 @@ static char **split_command(const char *text)
     return words;
 }
 
-/* The major version, or 0 if the compiler does not say. */
-static unsigned ask_version(const struct compiler *compiler)
+/* Whether the compiler succeeds with these arguments. `output` may be NULL. */
+static gboolean ask(const struct compiler *compiler, const char **arguments, char **output)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)compiler->command);
-    g_strv_builder_add(builder, "-dumpversion");
+    g_strv_builder_addv(builder, arguments);
     g_auto(GStrv) command = g_strv_builder_end(builder);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), PROBING, "1", TRUE);
 
-    g_autofree char *output = NULL;
-    GError *error = NULL;
-    if (!g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, &output, NULL,
-                      NULL, &error))
+    int status;
+    GSpawnFlags quiet = output ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
+    if (!g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH | quiet, NULL, NULL, output,
+                      NULL, &status, NULL))
         tool_fail(127, "cannot run %s; install it, or name another compiler in %s", command[0],
                   compiler_setting(compiler->language));
-    return (unsigned)strtoul(output, NULL, 10);
+    return status == 0;
+}
+
+/* A dry run leaves the search, and the judgement of what it finds, to the compiler. */
+gboolean compiler_finds_rocm_libraries(const struct compiler *compiler, const char *architecture,
+                                       const char *code_object_option)
+{
+    g_autofree char *target = g_strconcat("--offload-arch=", architecture, NULL);
+    const char *language = compiler->language == LANGUAGE_FORTRAN ? "f95" : "c";
+    return ask(compiler,
+               (const char *[]){"-###", "-fopenmp", target, "-c", "-x", language, "/dev/null",
+                                code_object_option, NULL},
+               NULL);
 }
 
 void compiler_find(struct compiler *compiler, enum language language, const char *default_path)
@@ -49,7 +61,9 @@ void compiler_find(struct compiler *compiler, enum language language, const char
         chosen = default_path;
 
     *compiler = (struct compiler){.language = language, .command = split_command(chosen)};
-    compiler->version = ask_version(compiler);
+    g_autofree char *version = NULL;
+    if (ask(compiler, (const char *[]){"-dumpversion", NULL}, &version))
+        compiler->version = (unsigned)strtoul(version, NULL, 10);
     gboolean is_flang = language == LANGUAGE_FORTRAN;
     unsigned oldest = is_flang ? OLDEST_FLANG : OLDEST_CLANG;
     if (compiler->version < oldest || compiler->version > NEWEST_LLVM)

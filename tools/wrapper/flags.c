@@ -69,6 +69,19 @@ static void add_triples(GPtrArray *command, const struct compiler *compiler,
     g_ptr_array_add(command, g_string_free(g_string_truncate(flag, flag->len - 1), FALSE));
 }
 
+/* The compiler refuses to build for AMD without ROCm's device libraries, though only libm is in
+ * them. */
+static gboolean lacks_rocm_libraries(const struct compiler *compiler, const struct request *request)
+{
+    for (unsigned i = 0; i < request->architectures->len; i++) {
+        const char *architecture = request->architectures->pdata[i];
+        if (vendor_of(architecture) == VENDOR_AMD &&
+            !compiler_finds_rocm_libraries(compiler, architecture, request->code_object_option))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 void flags_add_targets(GPtrArray *command, const struct compiler *compiler,
                        const struct request *request)
 {
@@ -85,9 +98,9 @@ void flags_add_targets(GPtrArray *command, const struct compiler *compiler,
     }
 
     /* With LTO the device runtime is linked once, from the archive, and not into each file. */
-    if (targets(request, VENDOR_NVIDIA) && compiler->language != LANGUAGE_FORTRAN)
+    if (targets_gpu(request) && compiler->language != LANGUAGE_FORTRAN)
         add(command, "-foffload-lto");
-    if (targets(request, VENDOR_AMD) && !request->chooses_gpu_libraries) {
+    if (!request->chooses_gpu_libraries && lacks_rocm_libraries(compiler, request)) {
         add_vendor_scope(command, compiler, request, VENDOR_AMD);
         add(command, "-nogpulib");
     }
@@ -100,43 +113,77 @@ void flags_add_compile(GPtrArray *command, const struct compiler *compiler,
         add(command, "-idirafter%s/libomp-include", tool_libdir());
 }
 
+/* Takes ownership of `argument`. */
+static void add_for_device_linker(GPtrArray *command, enum vendor vendor, char *argument)
+{
+    add(command, "-Xoffload-linker-%s", vendors[vendor].triple);
+    g_ptr_array_add(command, argument);
+}
+
+static gboolean has_runtime(const char *folder, const char *name, gboolean needed,
+                            const struct compiler *compiler)
+{
+    g_autofree char *archive = g_build_filename(folder, name, NULL);
+    gboolean found = g_file_test(archive, G_FILE_TEST_EXISTS);
+    if (needed && !found)
+        tool_fail(TOOL_EXIT_FAILURE, "%s is missing; build Ferry again with clang-%u on the path",
+                  archive, compiler->version);
+    return found;
+}
+
 /* Objects may hold images for GPUs that the link command does not name, so every device runtime
  * is offered. The linker takes only those that it needs. */
-static void add_device_runtime(GPtrArray *command, const struct compiler *compiler,
-                               const struct request *request, enum vendor vendor)
+static void add_gpu_runtimes(GPtrArray *command, const char *runtimes,
+                             const struct compiler *compiler, const struct request *request)
 {
-    const char *triple = vendors[vendor].triple;
-    g_autofree char *folder =
-        g_strdup_printf("%s/devicertl/llvm-%u/%s", tool_libdir(), compiler->version, triple);
-    g_autofree char *archive = g_build_filename(folder, "libompdevice.a", NULL);
-    if (!g_file_test(archive, G_FILE_TEST_EXISTS)) {
-        if (targets(request, vendor))
-            tool_fail(TOOL_EXIT_FAILURE,
-                      "there is no device runtime in %s; build Ferry with clang-%u installed",
-                      folder, compiler->version);
+    for (enum vendor vendor = VENDOR_NVIDIA; vendor < VENDOR_COUNT; vendor++) {
+        g_autofree char *folder = g_build_filename(runtimes, vendors[vendor].triple, NULL);
+        if (!has_runtime(folder, "libompdevice.a", targets(request, vendor), compiler))
+            continue;
+        add_for_device_linker(command, vendor, g_strconcat("-L", folder, NULL));
+        add_for_device_linker(command, vendor, g_strconcat(folder, "/libompdevice.a", NULL));
+    }
+    if (targets(request, VENDOR_AMD))
+        add_for_device_linker(
+            command, VENDOR_AMD,
+            g_strconcat("--error-handling-script=", tool_libdir(), "/explain-undefined", NULL));
+}
+
+/* Clang 19 and 20 take both vendors' runtimes from one host archive, and ask for it even when they
+ * build for the CPU alone. */
+static void add_embedded_gpu_runtimes(GPtrArray *command, const char *runtimes,
+                                      const struct compiler *compiler,
+                                      const struct request *request)
+{
+    if (!has_runtime(runtimes, "libomptarget.devicertl.a", targets_gpu(request), compiler)) {
+        add(command, "-nogpulib");
         return;
     }
-    add(command, "-Xoffload-linker-%s", triple);
-    add(command, "-L%s", folder);
-    add(command, "-Xoffload-linker-%s", triple);
-    add(command, "%s", archive);
+    add(command, "-L%s", runtimes);
+    add(command, "-lomptarget.devicertl");
+    /* Their AMD back end crashes on the runtime's shared memory unless the link optimises. */
+    if (targets(request, VENDOR_AMD) && !request->optimises)
+        add(command, "-Wl,--opt-level=O2");
 }
 
 void flags_add_link(GPtrArray *command, const struct compiler *compiler,
                     const struct request *request)
 {
-    add(command, "-L%s", tool_libdir());
+    const char *libdir = tool_libdir();
+    add(command, "-L%s", libdir);
     /* -Wl would split the folder's name at a comma. */
     add(command, "-Xlinker");
     add(command, "-rpath");
     add(command, "-Xlinker");
-    add(command, "%s", tool_libdir());
-    /* Clang 19 otherwise asks for a GPU runtime even when it builds for the CPU alone. */
-    if (compiler->version < 21 && !targets_gpu(request))
-        add(command, "-nogpulib");
+    add(command, "%s", libdir);
+
     /* Only Fortran needs this, but a C or C++ compiler may be the one that links it. */
-    add(command, "-Xoffload-linker-%s", vendors[VENDOR_CPU].triple);
-    add(command, "%s/devicertl/libferry-cpu.a", tool_libdir());
-    add_device_runtime(command, compiler, request, VENDOR_NVIDIA);
-    add_device_runtime(command, compiler, request, VENDOR_AMD);
+    add_for_device_linker(command, VENDOR_CPU,
+                          g_strconcat(libdir, "/devicertl/libferry-cpu.a", NULL));
+
+    g_autofree char *runtimes = g_strdup_printf("%s/devicertl/llvm-%u", libdir, compiler->version);
+    if (compiler->version >= 21)
+        add_gpu_runtimes(command, runtimes, compiler, request);
+    else
+        add_embedded_gpu_runtimes(command, runtimes, compiler, request);
 }

@@ -99,6 +99,10 @@ static void note_compiler_word(struct request *request, const char *word)
     else if (g_str_has_prefix(word, "-fopenmp-targets=") ||
              g_str_has_prefix(word, "--offload-targets="))
         request->triples = g_intern_string(value_of(word));
+    else if (g_str_has_prefix(word, "-O"))
+        request->optimises = strcmp(word, "-O0") != 0;
+    else if (g_str_has_prefix(word, "-mcode-object-version="))
+        request->code_object_option = g_intern_string(word);
     else if (g_str_has_prefix(word, "--rocm-") || IS_ONE_OF(word, "-nogpulib", "--no-offloadlib"))
         request->chooses_gpu_libraries = TRUE;
 }

@@ -16,9 +16,11 @@ struct request {
     GPtrArray *architectures; /* from --offload-arch, without repeats */
     const char *triples;      /* the user's own -fopenmp-targets list, which is then left alone */
     int standard_input_at;    /* the place of "-" in `arguments`, or -1 */
+    const char *code_object_option; /* the user's -mcode-object-version, or NULL */
     enum show show;
     gboolean wants_help;
     gboolean has_input;
+    gboolean optimises;
     gboolean preprocesses_only;
     gboolean stops_before_link;
     gboolean chooses_gpu_libraries; /* by --rocm-path, -nogpulib and the like */
@@ -35,6 +37,8 @@ void request_parse(struct request *request, char **arguments);
 /* Fails with advice if the compiler is missing or is not one that Ferry supports. */
 void compiler_find(struct compiler *compiler, enum language language, const char *default_path);
 const char *compiler_setting(enum language language);
+gboolean compiler_finds_rocm_libraries(const struct compiler *compiler, const char *architecture,
+                                       const char *code_object_option);
 
 /* Each appends Ferry's flags for one purpose. The first is for compiling and linking alike. */
 void flags_add_targets(GPtrArray *command, const struct compiler *, const struct request *);
