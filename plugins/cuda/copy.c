@@ -34,7 +34,7 @@ static enum ferry_status flush_batch(const struct copier *copier)
     batch->count = 0;
     if (count > 1 && !copier->peer && !queue->batch_refused) {
         CUresult result = submit_as_batch(queue, count);
-        if (result != CUDA_ERROR_NOT_SUPPORTED && result != CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER)
+        if (result != CUDA_ERROR_NOT_SUPPORTED)
             return cuda_check(result, "cuMemcpyBatchAsync");
         queue->batch_refused = true;
     }
