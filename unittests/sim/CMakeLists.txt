@@ -13,7 +13,7 @@ endfunction()
 
 # Twins and stand-ins call into the engine, so it exports everything.
 ferry_sim_library(ferry-sim engine/access.c engine/amdgcn.c engine/block.c engine/calls.c
-                  engine/device.c engine/driver.c engine/grid.c engine/memory.c engine/module.c
+                  engine/copy.c engine/device.c engine/driver.c engine/grid.c engine/memory.c engine/module.c
                   engine/nvptx.c engine/nvptx_libc.c engine/nvptx_math.c engine/thread.c
                   engine/warp.c engine/work.c)
 set_target_properties(ferry-sim PROPERTIES C_VISIBILITY_PRESET default)
@@ -31,6 +31,14 @@ if(TARGET ferry-cuda)
     ferry_sim_standin(ferry-sim-cuda cuda ${FERRY_CUDA_INCLUDE_DIR} cuda/context.c cuda/copy.c
                       cuda/device.c cuda/event.c cuda/launch.c cuda/memory.c cuda/module.c
                       cuda/names.c cuda/old_abi.c cuda/stream.c)
+endif()
+
+if(TARGET ferry-amdgpu)
+    ferry_sim_standin(ferry-sim-hsa hsa-runtime64 ${FERRY_HSA_INCLUDE_DIR} hsa/agent.c hsa/copy.c
+                      hsa/dispatch.c hsa/executable.c hsa/memory.c hsa/metadata.c hsa/queue.c
+                      hsa/signal.c hsa/system.c)
+    pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
+    target_link_libraries(ferry-sim-hsa PRIVATE PkgConfig::MSGPACK Threads::Threads)
 endif()
 
 # ferry_sim_image(OUTPUT ARCHITECTURE SOURCE [PTX] [FLAGS...]) compiles freestanding C to a GPU

@@ -74,7 +74,8 @@ CUresult cuEventQuery(CUevent hEvent)
 {
     EVENT_CALL(hEvent);
     sim_wait_join(&hEvent->wait, &call);
-    poll_towards(&hEvent->wait, event_producer, hEvent);
+    if (sim_wait_is_ripe(&hEvent->wait))
+        sim_work_poll(event_producer, hEvent);
     if (event_producer(hEvent) && !hEvent->context->fault)
         return CUDA_ERROR_NOT_READY;
     hEvent->wait = (struct sim_wait){0};

@@ -130,7 +130,7 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)
 {
     CONTEXT_CALL(context);
     const struct sim_region *region = sim_memory_find((uintptr_t)p, 1);
-    if (Flags != 0 || !region || (uintptr_t)region->bytes != region->base)
+    if (Flags != 0 || !region || !sim_memory_is_host(region))
         return REFUSE(INVALID_VALUE, "%p is not pinned", p);
     *pdptr = (uintptr_t)p;
     return CUDA_SUCCESS;

@@ -40,7 +40,7 @@ static CUresult module_load(CUcontext context, const char *image, CUmodule *modu
 {
     CHECK(image_check(image, context->device));
     sim_device_flush_output(context->device);
-    struct sim_module *loaded = sim_module_load(image, context->device);
+    struct sim_module *loaded = sim_module_load(image, SIZE_MAX, context->device);
     if (!loaded)
         return sim_refuse(image[0] == ELFMAG0 ? CUDA_ERROR_INVALID_IMAGE : CUDA_ERROR_INVALID_PTX,
                           "the image has no twin: it is damaged, or unittests/sim/run did not "

@@ -70,14 +70,11 @@ static CUresult unsupported(void)
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-#define UNSUPPORTED(name) \
-    EXPORT CUresult unsupported_##name(void) __asm__(#name) __attribute__((alias("unsupported")))
-
-UNSUPPORTED(cuMemAddressFree);
-UNSUPPORTED(cuMemAddressReserve);
-UNSUPPORTED(cuMemCreate);
-UNSUPPORTED(cuMemGetAllocationGranularity);
-UNSUPPORTED(cuMemMap);
-UNSUPPORTED(cuMemRelease);
-UNSUPPORTED(cuMemSetAccess);
-UNSUPPORTED(cuMemUnmap);
+SIM_EXPORT_AS(cuMemAddressFree, unsupported);
+SIM_EXPORT_AS(cuMemAddressReserve, unsupported);
+SIM_EXPORT_AS(cuMemCreate, unsupported);
+SIM_EXPORT_AS(cuMemGetAllocationGranularity, unsupported);
+SIM_EXPORT_AS(cuMemMap, unsupported);
+SIM_EXPORT_AS(cuMemRelease, unsupported);
+SIM_EXPORT_AS(cuMemSetAccess, unsupported);
+SIM_EXPORT_AS(cuMemUnmap, unsupported);

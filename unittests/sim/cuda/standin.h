@@ -135,8 +135,6 @@ void operation_submit(struct operation *operation, CUstream stream);
 /* A new reference to the point at which the operation completes. */
 struct point *operation_point(struct operation *operation);
 void point_release(struct point *point);
-/* Runs what one poll allows towards the goal. */
-void poll_towards(const struct sim_wait *wait, struct sim_work *(*goal)(void *), void *subject);
 
 CUresult batch_submit(const struct batch *batch, CUstream stream);
 

@@ -3,9 +3,6 @@
 
 #include <stdlib.h>
 
-/* A poll that is allowed to run work gives up after this many slices of kernels. */
-enum { SLICES_PER_POLL = 4 };
-
 struct host_call {
     struct operation operation;
     CUhostFn function;
@@ -141,12 +138,6 @@ CUresult stream_drain(CUstream stream)
     return stream->context->fault;
 }
 
-void poll_towards(const struct sim_wait *wait, struct sim_work *(*goal)(void *), void *subject)
-{
-    for (int slices = 0; sim_wait_is_ripe(wait) && goal(subject) && slices < SLICES_PER_POLL;)
-        slices += sim_work_advance(goal(subject)) != SIM_FINISHED;
-}
-
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
 {
     CONTEXT_CALL(context);
@@ -192,7 +183,8 @@ CUresult cuStreamQuery(CUstream hStream)
     DRIVER_CALL();
     CHECK(stream_to_wait_for(__func__, &hStream));
     sim_wait_join(&hStream->wait, &call);
-    poll_towards(&hStream->wait, stream_last, hStream);
+    if (sim_wait_is_ripe(&hStream->wait))
+        sim_work_poll(stream_last, hStream);
     if (stream_last(hStream) && !hStream->context->fault)
         return CUDA_ERROR_NOT_READY;
     hStream->wait = (struct sim_wait){0};

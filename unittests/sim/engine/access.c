@@ -97,7 +97,7 @@ static struct window window_around(uintptr_t address, size_t size)
 {
     const struct sim_device *device = sim_slice.launch->device;
     struct sim_region *region = sim_memory_find(address, 1);
-    if (!region || (device->reaches_host && (uintptr_t)region->bytes == region->base))
+    if (!region || (device->reaches_host && sim_memory_is_host(region)))
         return host_window(address, size);
     size_t offset = address - region->base;
     if (!range_holds(region->size, offset, size))

@@ -8,6 +8,11 @@
 
 #define SIM_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
 
+/* Exports a local function under a name that a header declares with another signature. */
+#define SIM_EXPORT_AS(name, function)                   \
+    __typeof__(function) exported_##name __asm__(#name) \
+        __attribute__((alias(#function), visibility("default")))
+
 /* One lock guards the whole simulator, and kernels run under it, a slice at a time. */
 void sim_lock(void);
 void sim_unlock(void);

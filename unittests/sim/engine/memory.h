@@ -57,4 +57,10 @@ struct sim_region *sim_memory_holding(uintptr_t address, size_t size);
 char *sim_memory_bytes(struct sim_region *region, uintptr_t address, size_t size);
 bool sim_memory_host_can_read(uintptr_t address);
 
+/* Whether the host can use the region's addresses. */
+static inline bool sim_memory_is_host(const struct sim_region *region)
+{
+    return (uintptr_t)region->bytes == region->base;
+}
+
 #endif

@@ -21,6 +21,7 @@ extern void __lsan_do_leak_check(void) __attribute__((weak));
 
 struct search {
     const char *image;
+    size_t most;
     struct sim_module *module;
     char twin_path[PATH_MAX];
 };
@@ -59,7 +60,8 @@ static bool search_file(struct search *search, const char *folder, const char *n
     size_t size;
     char *known = file_read(path, &size);
     bool is_text = known && known[0] != ELFMAG0;
-    if (!known || !image_equals(search->image, known, size + (is_text && known[size - 1]))) {
+    if (!known || size > search->most ||
+        !image_equals(search->image, known, size + (is_text && known[size - 1]))) {
         free(known);
         return false;
     }
@@ -126,9 +128,9 @@ static void variables_hide(const struct sim_twin *twin, struct sim_device *devic
     }
 }
 
-struct sim_module *sim_module_load(const void *image, struct sim_device *device)
+struct sim_module *sim_module_load(const void *image, size_t size, struct sim_device *device)
 {
-    struct search search = {.image = image};
+    struct search search = {.image = image, .most = size};
     const char *folders = getenv("FERRY_SIM_TWINS");
     for (char *rest = strdupa(folders ? folders : ""); rest && !search.module;)
         search_folder(&search, strsep(&rest, ":"));

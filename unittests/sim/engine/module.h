@@ -49,8 +49,9 @@ struct sim_module {
     uint32_t running_kernels; /* or queued */
 };
 
-/* Loads a fresh copy of the image's twin. NULL if no twin was built from exactly these bytes. */
-struct sim_module *sim_module_load(const void *image, struct sim_device *device);
+/* Loads a fresh copy of the image's twin. NULL if no twin was built from exactly these bytes.
+ * `size` is SIZE_MAX if it is not known. */
+struct sim_module *sim_module_load(const void *image, size_t size, struct sim_device *device);
 void sim_module_unload(struct sim_module *module);
 
 const struct sim_kernel *sim_module_kernel(const struct sim_module *module, const char *name);

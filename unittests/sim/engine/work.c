@@ -1,7 +1,7 @@
 #include "work.h"
 #include "driver.h"
 
-enum { MAX_CHAIN = 1 << 20 };
+enum { MAX_CHAIN = 1 << 20, SLICES_PER_POLL = 4 };
 
 static struct sim_queue pending = TAILQ_HEAD_INITIALIZER(pending);
 
@@ -87,7 +87,7 @@ static enum sim_progress work_step(struct sim_work *work)
     enum sim_progress progress = work->run(work);
     work->running = false;
     if (progress == SIM_FINISHED) {
-        if (work->completion)
+        if (work->completion && !work->abandoned)
             work->completion->value--;
         work_remove(work);
     } else {
@@ -107,6 +107,12 @@ enum sim_progress sim_work_advance(struct sim_work *goal)
         if (!work->running && !queue_blocker(work) && !unmet_wait(work))
             return work_step(work);
     return progress;
+}
+
+void sim_work_poll(struct sim_work *(*goal)(void *), void *subject)
+{
+    for (int slices = 0; goal(subject) && slices < SLICES_PER_POLL;)
+        slices += sim_work_advance(goal(subject)) != SIM_FINISHED;
 }
 
 void sim_work_await(struct sim_work *goal, uint64_t *stuck_since_ns)

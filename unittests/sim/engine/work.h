@@ -35,6 +35,7 @@ struct sim_work {
     size_t wait_count;
 
     struct sim_signal *completion; /* or NULL */
+    bool abandoned;                /* by `run`: it finishes, but its signal does not complete */
     bool running;                  /* with the lock released */
     TAILQ_ENTRY(sim_work) in_queue, in_pending;
     LIST_ENTRY(sim_work) in_producers;
@@ -49,7 +50,9 @@ void sim_work_cancel_all(struct sim_queue *queue);
 /* Runs one step towards `goal`, or of any work if that is NULL or stuck. It may release the lock
  * and retire any work. */
 enum sim_progress sim_work_advance(struct sim_work *goal);
-/* The same for a caller that blocks: it sleeps if nothing can run. `*stuck_since_ns` starts at 0.
+/* Advances until `goal` gives NULL, or for a few slices of a kernel. */
+void sim_work_poll(struct sim_work *(*goal)(void *), void *subject);
+/* One step for a caller that blocks: it sleeps if nothing can run. `*stuck_since_ns` starts at 0.
  * A goal that can never run is a violation. */
 void sim_work_await(struct sim_work *goal, uint64_t *stuck_since_ns);
 
