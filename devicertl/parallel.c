@@ -82,9 +82,7 @@ static void workers_run(region_wrapper *wrapper, uint32_t threads_asked, void **
 {
     bool are_few = count <= CAPTURES_IN_SHARED_MEMORY;
     void **copies = are_few ? (void **)few_captures : sharing_allocate(count * sizeof *copies);
-    for (size_t i = 0; i < count; i++)
-        copies[i] = captures[i];
-    worker_captures = copies;
+    worker_captures = __builtin_memcpy(copies, captures, count * sizeof *copies);
     worker_wrapper = wrapper;
     team_phase = PHASE_PARALLEL;
     team_threads_asked = threads_asked;

@@ -30,8 +30,8 @@ static inline struct assignment assign(struct loop_size loop, uint32_t members, 
     }
     uint64_t first = split_min(member * loop.chunk, loop.count) & loop.mask;
     uint64_t left = (loop.count - first) & loop.mask;
-    return (struct assignment){first, split_min(loop.chunk, left),
-                               split_min(members * loop.chunk, left),
+    uint64_t length = loop.chunk <= GPU_MAX_THREADS ? loop.chunk : split_min(loop.chunk, left);
+    return (struct assignment){first, length, split_min(members * loop.chunk, left),
                                last / loop.chunk % members == member};
 }
 

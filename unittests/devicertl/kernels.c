@@ -43,7 +43,7 @@ void dynamic_schedule(int n, float *y)
         y[i] *= 2;
 }
 
-void stays_generic(int n, float *y)
+void sets_threads(int n, float *y)
 {
 #pragma omp target
     {
