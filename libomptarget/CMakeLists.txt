@@ -1,0 +1,41 @@
+set(core_sources
+    abi/constructs.c abi/copies.c abi/devices.c abi/interop.c abi/memory.c abi/registration.c
+    abi/selection.c abi/versions.c
+    devices/box.c devices/device.c devices/pinning.c devices/plugins.c devices/pool.c
+    devices/queue.c devices/staging.c
+    launch/environment.c launch/grid.c launch/lane.c launch/region.c launch/transfer.c
+    mapping/allocate.c mapping/attach.c mapping/commit.c mapping/decode.c mapping/enter.c
+    mapping/errors.c mapping/exit.c mapping/permanent.c mapping/plan.c mapping/private.c
+    mapping/resident.c mapping/table.c
+    observe/log.c
+    registry/image_kind.c registry/kernel.c registry/module.c registry/offer.c registry/registry.c
+    registry/requirements.c
+    support/diagnostics.c support/host_copy.c support/index.c support/memo.c support/settings.c
+    support/source.c support/vector.c)
+
+add_library(omptarget_headers INTERFACE)
+target_include_directories(omptarget_headers INTERFACE . ${PROJECT_SOURCE_DIR})
+target_link_libraries(omptarget_headers INTERFACE ferry_headers)
+
+add_library(omptarget SHARED ${core_sources})
+target_link_libraries(omptarget PUBLIC ferry_headers
+                      PRIVATE omptarget_headers libomp Threads::Threads)
+set_target_properties(omptarget PROPERTIES SOVERSION 22.1 LIBRARY_OUTPUT_DIRECTORY ${FERRY_LIB_DIR}
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Exit and fork handlers point into the library, so it is never unloaded.
+target_link_options(omptarget PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+if(NOT FERRY_SANITIZE)
+    # The launch path crosses a dozen small files.
+    target_compile_options(omptarget PRIVATE -flto -fno-plt -fno-semantic-interposition)
+    target_link_options(omptarget PRIVATE -flto=auto)
+endif()
+install(TARGETS omptarget LIBRARY DESTINATION ${FERRY_LIB_SUBDIR})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
+
+# A program asks for the library by its compiler's version.
+file(MAKE_DIRECTORY ${FERRY_LIB_DIR})
+foreach(version 19.1 20.1 21.1 23.1)
+    file(CREATE_LINK libomptarget.so.22.1 ${FERRY_LIB_DIR}/libomptarget.so.${version} SYMBOLIC)
+    install(FILES ${FERRY_LIB_DIR}/libomptarget.so.${version} DESTINATION ${FERRY_LIB_SUBDIR})
+endforeach()

@@ -137,7 +137,8 @@ struct ferry_launch {
     struct ferry_kernel *kernel;
     const uint64_t *arguments; /* one per kernel parameter */
     uint32_t argument_count;
-    /* Set only with FERRY_DEVICE_GRID. Every dimension is at least 1. */
+    /* With FERRY_DEVICE_GRID, the grid; every dimension is at least 1. Otherwise the first of each
+     * is the value of num_teams and of thread_limit, or 0. */
     uint32_t teams[3];
     uint32_t threads[3];
     uint32_t dynamic_shared_bytes;

@@ -1,0 +1,168 @@
+/* The routines that allocate device memory and ask or change what is present. */
+#include "abi/selection.h"
+#include "devices/pinning.h"
+#include "launch/lane.h"
+#include "mapping/permanent.h"
+#include "support/diagnostics.h"
+
+/* Gives a device that is open and has its variables, or NULL for the host. */
+static inline enum ferry_status select_ready(int number, struct device **device)
+{
+    TRY(select_for_routine(number, device));
+    if (!*device)
+        return FERRY_OK;
+    if (likely(atomic_load_explicit(&(*device)->ready_epoch, memory_order_acquire) ==
+               registry_epoch()))
+        return FERRY_OK;
+    struct lane *lane;
+    TRY(lane_acquire(*device, &lane));
+    lane_release(lane);
+    return FERRY_OK;
+}
+
+static inline enum ferry_status select_active(int number, struct device **device)
+{
+    TRY(select_ready(number, device));
+    return *device ? device_activate(*device) : FERRY_OK;
+}
+
+static int conclude(const char *routine, enum ferry_status status)
+{
+    if (likely(status == FERRY_OK))
+        return 0;
+    report_in_routine(routine);
+    return -1;
+}
+
+static void *allocate(const char *routine, enum ferry_memory_kind kind, size_t bytes, int number)
+{
+    struct device *device;
+    void *address = NULL;
+    enum ferry_status status = select_active(number, &device);
+    if (status == FERRY_OK && bytes > 0 && !device)
+        return malloc(bytes);
+    if (status == FERRY_OK && bytes > 0)
+        status = device_allocate(device, kind, bytes, &address);
+    /* Programs probe for how much memory there is, so running out is not worth a message. */
+    if (status != FERRY_OUT_OF_MEMORY)
+        conclude(routine, status);
+    return address;
+}
+
+static void release(const char *routine, enum ferry_memory_kind kind, void *address, int number)
+{
+    if (!address)
+        return;
+    struct device *device;
+    enum ferry_status status = select_active(number, &device);
+    if (status == FERRY_OK && !device)
+        free(address);
+    else if (status == FERRY_OK)
+        status = device_free(device, kind, address);
+    conclude(routine, status);
+}
+
+#define DEFINE_ALLOCATOR(allocate_name, free_name, kind) \
+    void *allocate_name(size_t bytes, int device)        \
+    {                                                    \
+        return allocate(__func__, kind, bytes, device);  \
+    }                                                    \
+    void free_name(void *address, int device)            \
+    {                                                    \
+        release(__func__, kind, address, device);        \
+    }
+
+DEFINE_ALLOCATOR(omp_target_alloc, omp_target_free, FERRY_MEMORY_DEVICE)
+DEFINE_ALLOCATOR(llvm_omp_target_alloc_device, llvm_omp_target_free_device, FERRY_MEMORY_DEVICE)
+DEFINE_ALLOCATOR(llvm_omp_target_alloc_host, llvm_omp_target_free_host, FERRY_MEMORY_PINNED)
+DEFINE_ALLOCATOR(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, FERRY_MEMORY_MANAGED)
+
+static enum ferry_status check_range(const void *address, size_t bytes)
+{
+    if (!address || bytes == 0 || bytes > UINTPTR_MAX - (uintptr_t)address)
+        return fail(FERRY_INVALID, "%zu bytes at %p are not a range of storage", bytes, address);
+    return FERRY_OK;
+}
+
+void *llvm_omp_target_lock_mem(void *address, size_t bytes, int device_number)
+{
+    struct device *device;
+    void *view = address;
+    enum ferry_status status = select_active(device_number, &device);
+    if (status == FERRY_OK)
+        status = check_range(address, bytes);
+    if (status == FERRY_OK && device)
+        status = pinning_lock(device, address, bytes, &view);
+    return conclude(__func__, status) == 0 ? view : NULL;
+}
+
+void llvm_omp_target_unlock_mem(void *address, int device_number)
+{
+    struct device *device;
+    enum ferry_status status = select_active(device_number, &device);
+    conclude(__func__, status == FERRY_OK && device ? pinning_unlock(device, address) : status);
+}
+
+/* Under unified shared memory all host storage is its own device copy. */
+static inline bool locate(const char *routine, const void *host, int number, void **address)
+{
+    struct device *device;
+    if (conclude(routine, select_ready(number, &device)) != 0 || !host)
+        return false;
+    *address = (void *)host;
+    return !device || mappings_locate(device, host, address) || registry_requires_shared_memory();
+}
+
+int omp_target_is_present(const void *host, int device)
+{
+    void *address;
+    return locate(__func__, host, device, &address);
+}
+
+void *omp_get_mapped_ptr(const void *host, int device)
+{
+    void *address;
+    return locate(__func__, host, device, &address) ? address : NULL;
+}
+
+int omp_target_is_accessible(const void *host, size_t bytes, int device_number)
+{
+    struct device *device;
+    if (conclude(__func__, select_ready(device_number, &device)) != 0 || !host)
+        return false;
+    if (!device || registry_requires_shared_memory())
+        return true;
+    struct block block;
+    device_lock(device);
+    bool is_shared = pool_find(&device->pools[FERRY_MEMORY_PINNED], host, bytes, &block) ||
+                     pool_find(&device->pools[FERRY_MEMORY_MANAGED], host, bytes, &block);
+    device_unlock(device);
+    return is_shared;
+}
+
+static enum ferry_status select_other_than_host(int number, struct device **device)
+{
+    TRY(select_active(number, device));
+    return *device ? FERRY_OK : fail(FERRY_INVALID, "device %d is the host", number);
+}
+
+int omp_target_associate_ptr(const void *host, const void *address, size_t bytes, size_t offset,
+                             int device_number)
+{
+    struct device *device;
+    enum ferry_status status = select_other_than_host(device_number, &device);
+    if (status == FERRY_OK)
+        status = check_range(host, bytes);
+    if (status == FERRY_OK)
+        status = check_range(address, bytes);
+    if (status == FERRY_OK)
+        status = permanent_associate(device, host, bytes, (char *)address + offset);
+    return conclude(__func__, status);
+}
+
+int omp_target_disassociate_ptr(const void *host, int device_number)
+{
+    struct device *device;
+    enum ferry_status status = select_other_than_host(device_number, &device);
+    return conclude(__func__, status == FERRY_OK ? permanent_disassociate(device, host) : status);
+}

@@ -1,0 +1,157 @@
+#include "devices/device.h"
+
+#include "support/diagnostics.h"
+#include <stdlib.h>
+#include <string.h>
+
+static void init_lock(struct device *device)
+{
+    /* The lock is held briefly, so a thread that finds it taken spins before it sleeps. */
+    device->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    device->settled = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    device->waiters = 0;
+}
+
+struct device *device_create(const struct plugin *plugin, uint32_t ordinal, int number)
+{
+    struct device *device = or_die(aligned_alloc(_Alignof(struct device), sizeof *device));
+    memset(device, 0, offsetof(struct device, pools));
+    device->plugin = plugin;
+    device->operations = &plugin->operations;
+    device->info = &plugin->report.devices[ordinal];
+    device->ordinal = ordinal;
+    device->number = number;
+    init_lock(device);
+    return device;
+}
+
+static void init_pools(struct device *device, struct ferry_device *handle)
+{
+    struct pool_source source = {
+        .plugin = device->operations,
+        .device = handle,
+        .alignment = device->info->alignment,
+        .largest_pooled = settings.largest_pooled_bytes,
+        .idle_limit = settings.pool_idle_bytes != UINT64_MAX ? settings.pool_idle_bytes
+                                                             : device->info->memory_bytes / 4,
+    };
+    for (source.kind = FERRY_MEMORY_DEVICE; source.kind <= FERRY_MEMORY_MANAGED; source.kind++)
+        pool_init(&device->pools[source.kind], &source);
+}
+
+enum ferry_status device_open(struct device *device, bool unified_shared_memory)
+{
+    if (device_handle(device))
+        return FERRY_OK;
+    struct ferry_device_options options = {.device_number = device->number,
+                                           .unified_shared_memory = unified_shared_memory,
+                                           .stack_bytes = settings.stack_bytes,
+                                           .heap_bytes = settings.heap_bytes};
+    struct ferry_device *handle;
+    enum ferry_status status = device->operations->open_device(device->ordinal, &options, &handle);
+    if (status != FERRY_OK)
+        return fail(status, "cannot open device %d (%s): %s", device->number, device->info->name,
+                    failure());
+
+    device_lock(device);
+    bool is_first = !device_handle(device);
+    if (is_first) {
+        init_pools(device, handle);
+        atomic_store_explicit(&device->handle, handle, memory_order_release);
+    }
+    device_unlock(device);
+    if (!is_first)
+        device->operations->close_device(handle);
+    return FERRY_OK;
+}
+
+void device_wait(struct device *device)
+{
+    atomic_store_explicit(&device->contended, true, memory_order_relaxed);
+    device->waiters++;
+    pthread_cond_wait(&device->settled, &device->lock);
+    device->waiters--;
+}
+
+void device_wake(struct device *device)
+{
+    if (unlikely(device->waiters > 0))
+        pthread_cond_broadcast(&device->settled);
+}
+
+void device_after_fork(struct device *device)
+{
+    device_unlock(device);
+    init_lock(device);
+    atomic_store(&device->forked, device_handle(device) != NULL);
+    atomic_store(&device->ready_epoch, 0);
+}
+
+static enum ferry_status allocate(struct device *device, enum ferry_memory_kind kind, size_t bytes,
+                                  size_t alignment, struct block *block)
+{
+    device_lock(device);
+    enum ferry_status status = pool_allocate(&device->pools[kind], bytes, alignment, 1, block);
+    device_unlock(device);
+    return status;
+}
+
+enum ferry_status device_allocate(struct device *device, enum ferry_memory_kind kind, size_t bytes,
+                                  void **address)
+{
+    /* GPU libraries expect what their driver's allocator gives. A type's alignment divides its
+     * size, which covers over-aligned types too. */
+    size_t alignment = MAX(alignment_of(bytes, 256), MIN(device->info->alignment, 256));
+    struct block block;
+    TRY(allocate(device, kind, bytes, alignment, &block));
+    if (kind == FERRY_MEMORY_PINNED)
+        atomic_store(&device->has_pinned_memory, true);
+    *address = block.address;
+    return FERRY_OK;
+}
+
+enum ferry_status device_free(struct device *device, enum ferry_memory_kind kind, void *address)
+{
+    struct block block;
+    device_lock(device);
+    bool is_block = pool_find(&device->pools[kind], address, 0, &block) && block.address == address;
+    if (is_block)
+        pool_release(&device->pools[kind], block);
+    device_unlock(device);
+    if (!is_block)
+        return fail(FERRY_INVALID, "%p was not allocated on device %d, or was freed already",
+                    address, device->number);
+    return FERRY_OK;
+}
+
+void device_trim(struct device *device)
+{
+    device_lock(device);
+    for (size_t kind = 0; kind < MEMORY_KINDS; kind++)
+        pool_trim(&device->pools[kind]);
+    device_unlock(device);
+}
+
+enum ferry_status device_buffer_grow(struct device *device, struct device_buffer *buffer,
+                                     size_t bytes)
+{
+    device_buffer_free(device, buffer);
+    bytes = align_up(bytes, POOL_MAX_ALIGNMENT);
+    enum ferry_status status =
+        allocate(device, FERRY_MEMORY_DEVICE, bytes, POOL_MAX_ALIGNMENT, &buffer->block);
+    if (status != FERRY_OK)
+        return fail(status, "device %d cannot give a region %zu bytes of working memory: %s",
+                    device->number, bytes, failure());
+    buffer->bytes = bytes;
+    return FERRY_OK;
+}
+
+void device_buffer_free(struct device *device, struct device_buffer *buffer)
+{
+    if (buffer->bytes == 0)
+        return;
+    device_lock(device);
+    pool_release(&device->pools[FERRY_MEMORY_DEVICE], buffer->block);
+    device_unlock(device);
+    *buffer = (struct device_buffer){0};
+}

@@ -1,0 +1,97 @@
+/* One offload device as the core sees it. Devices are never freed or renumbered. */
+#ifndef FERRY_DEVICES_DEVICE_H
+#define FERRY_DEVICES_DEVICE_H
+
+#include "devices/plugins.h"
+#include "mapping/table.h"
+#include "support/settings.h"
+#include <pthread.h>
+
+enum { MAX_DEVICES = 128, MEMORY_KINDS = FERRY_MEMORY_MANAGED + 1 };
+
+struct lane;
+
+struct device {
+    const struct plugin *plugin;
+    const struct ferry_plugin *operations;
+    const struct ferry_device_info *info;
+    uint32_t ordinal; /* within the plugin */
+    int number;
+    /* The registry's epoch when the device was last open with every variable loaded. */
+    _Atomic uint64_t ready_epoch;
+    _Atomic(struct ferry_device *) handle; /* NULL until first use */
+    atomic_bool forked;                    /* open before a fork, and not yet used in this child */
+    atomic_bool contended;                 /* a construct has had to wait for another */
+    atomic_bool has_pinned_memory;
+    atomic_uint deferred_regions;
+
+    /* The lock guards all that follows. Its holder calls no tool, dlopen or user code. */
+    _Alignas(64) pthread_mutex_t lock;
+    pthread_cond_t settled; /* a mapping's owner or copy has finished */
+    unsigned waiters;
+    struct table table;
+    struct index locked_ranges; /* host memory that the program has pinned */
+    struct lane *idle_lanes;
+    struct pool pools[MEMORY_KINDS];
+};
+
+/* Device memory that is reused from one construct to the next. A zeroed buffer is empty. */
+struct device_buffer {
+    struct block block;
+    size_t bytes;
+};
+
+struct device *device_create(const struct plugin *plugin, uint32_t ordinal, int number);
+
+/* Does nothing if the device is open. The caller must hold no lock. */
+MUST_CHECK enum ferry_status device_open(struct device *device, bool unified_shared_memory);
+
+static inline struct ferry_device *device_handle(const struct device *device)
+{
+    return atomic_load_explicit(&device->handle, memory_order_acquire);
+}
+
+static inline bool device_is_immediate(const struct device *device)
+{
+    return device->info->traits & FERRY_DEVICE_IMMEDIATE;
+}
+
+/* Must come before a thread's operations on an open device. */
+MUST_CHECK static inline enum ferry_status device_activate(const struct device *device)
+{
+    if (device_is_immediate(device) || !device->operations->activate)
+        return FERRY_OK;
+    return device->operations->activate(device_handle(device));
+}
+
+static inline void device_lock(struct device *device)
+{
+    pthread_mutex_lock(&device->lock);
+}
+
+static inline void device_unlock(struct device *device)
+{
+    pthread_mutex_unlock(&device->lock);
+}
+
+/* Both need the lock. A thread must own no mapping while it waits. */
+COLD void device_wait(struct device *device);
+void device_wake(struct device *device);
+
+/* Called in a forked child, where the forking thread holds the lock. */
+void device_after_fork(struct device *device);
+
+/* The rest take the lock themselves. */
+
+MUST_CHECK enum ferry_status device_allocate(struct device *device, enum ferry_memory_kind kind,
+                                             size_t bytes, void **address);
+MUST_CHECK enum ferry_status device_free(struct device *device, enum ferry_memory_kind kind,
+                                         void *address);
+void device_trim(struct device *device);
+
+/* Replaces the buffer by a larger one, aligned to POOL_MAX_ALIGNMENT. Its contents are lost. */
+MUST_CHECK enum ferry_status device_buffer_grow(struct device *device, struct device_buffer *buffer,
+                                                size_t bytes);
+void device_buffer_free(struct device *device, struct device_buffer *buffer);
+
+#endif

@@ -1,0 +1,86 @@
+#include "devices/pinning.h"
+
+#include "support/diagnostics.h"
+#include <stdlib.h>
+
+struct locked_range {
+    char *begin;
+    size_t bytes;
+    char *view;
+    size_t locks;
+};
+
+/* The highest locked range that overlaps the given one. */
+static struct locked_range *find_overlap(const struct device *device, char *address, size_t bytes)
+{
+    struct locked_range *range =
+        index_floor(&device->locked_ranges, (uintptr_t)address + bytes - 1);
+    return range && range->begin + range->bytes > address ? range : NULL;
+}
+
+static bool covers(const struct locked_range *range, const char *address, size_t bytes)
+{
+    return range && range->begin <= address && address + bytes <= range->begin + range->bytes;
+}
+
+static enum ferry_status lock_range(struct device *device, char *address, size_t bytes, void **view)
+{
+    struct locked_range *range = find_overlap(device, address, bytes);
+    if (range && !covers(range, address, bytes))
+        return fail(FERRY_INVALID, "%p-%p extends %p-%p, which is locked already", address,
+                    address + bytes, range->begin, range->begin + range->bytes);
+    if (!range) {
+        void *new_view = address;
+        if (device->operations->lock_host)
+            TRY(device->operations->lock_host(device_handle(device), address, bytes, &new_view));
+        range = or_die(malloc(sizeof *range));
+        *range = (struct locked_range){address, bytes, new_view, 0};
+        index_insert(&device->locked_ranges, (uintptr_t)address, range);
+        if (device->operations->lock_host)
+            atomic_store(&device->has_pinned_memory, true);
+    }
+    range->locks++;
+    *view = range->view + (address - range->begin);
+    return FERRY_OK;
+}
+
+enum ferry_status pinning_lock(struct device *device, void *address, size_t bytes, void **view)
+{
+    device_lock(device);
+    enum ferry_status status = lock_range(device, address, bytes, view);
+    device_unlock(device);
+    return status;
+}
+
+enum ferry_status pinning_unlock(struct device *device, void *address)
+{
+    device_lock(device);
+    struct locked_range *range = find_overlap(device, address, 1);
+    bool was_locked = range != NULL;
+    if (range && --range->locks == 0) {
+        if (device->operations->unlock_host)
+            device->operations->unlock_host(device_handle(device), range->begin);
+        index_erase(&device->locked_ranges, (uintptr_t)range->begin);
+        free(range);
+    }
+    device_unlock(device);
+    return was_locked
+               ? FERRY_OK
+               : fail(FERRY_INVALID, "%p is not locked for device %d", address, device->number);
+}
+
+char *pinning_view(struct device *device, char *address, size_t bytes)
+{
+    if (!atomic_load_explicit(&device->has_pinned_memory, memory_order_relaxed))
+        return NULL;
+    char *view = NULL;
+    struct block block;
+    device_lock(device);
+    const struct locked_range *range = find_overlap(device, address, bytes);
+    if (covers(range, address, bytes) && device->operations->lock_host)
+        view = range->view + (address - range->begin);
+    else if (pool_find(&device->pools[FERRY_MEMORY_PINNED], address, bytes, &block))
+        view = address;
+    device_unlock(device);
+    return view;
+}

@@ -1,0 +1,226 @@
+/* Each allocation from the plugin is a slab of equal blocks; a large block is a slab by itself. All
+ * bookkeeping is on the host, which may be unable to touch the memory. */
+#include "devices/pool.h"
+
+#include "support/diagnostics.h"
+#include <stdlib.h>
+
+#define MIN_SLAB_BYTES (64 * KIB)
+#define MAX_SLAB_BYTES (2 * MIB)
+#define MAX_BLOCK_BYTES ((size_t)1 << 49)
+/* How far the memory held may exceed the most that the program has used at once. */
+#define MIN_SLACK_BYTES (32 * MIB)
+
+enum { CLASSES_PER_DOUBLING = 8, MIN_BLOCK_BYTES = 16 };
+
+struct slab {
+    char *start;
+    size_t block_bytes;
+    struct size_class *size_class; /* NULL if the slab is not pooled */
+    uint32_t block_count;
+    uint32_t used_count;
+    uint32_t freed_count;
+    TAILQ_ENTRY(slab) open_link;
+    TAILQ_ENTRY(slab) idle_link;
+    void *allocation;
+    size_t allocation_bytes;
+    struct {
+        uint16_t users; /* of block i */
+        uint16_t freed; /* a stack of free blocks; those never used are not on it */
+    } blocks[];
+};
+
+void pool_init(struct pool *pool, const struct pool_source *source)
+{
+    *pool = (struct pool){.source = *source};
+    TAILQ_INIT(&pool->idle);
+}
+
+/* Rounds up to a class size. A multiple of a power of two stays one, so the blocks of an aligned
+ * slab are aligned. */
+static size_t class_index(size_t *bytes)
+{
+    unsigned step_log2 = log2_floor((*bytes - 1) | MIN_BLOCK_BYTES * CLASSES_PER_DOUBLING) - 3;
+    *bytes = align_up(*bytes, (size_t)1 << step_log2);
+    return (step_log2 - 4) * CLASSES_PER_DOUBLING + (*bytes >> step_log2) - 1;
+}
+
+static void slab_destroy(struct pool *pool, struct slab *slab)
+{
+    const struct pool_source *source = &pool->source;
+    if (slab->size_class) {
+        TAILQ_REMOVE(&slab->size_class->open, slab, open_link);
+        TAILQ_REMOVE(&pool->idle, slab, idle_link);
+        slab->size_class->held_bytes -= slab->allocation_bytes;
+        pool->idle_bytes -= slab->allocation_bytes;
+    }
+    pool->held_bytes -= slab->allocation_bytes;
+    index_erase(&pool->slabs, (uintptr_t)slab->start);
+    source->plugin->release(source->device, source->kind, slab->allocation, slab->allocation_bytes);
+    free(slab);
+}
+
+static COLD void evict_down_to(struct pool *pool, size_t idle_bytes)
+{
+    for (struct slab *slab = TAILQ_FIRST(&pool->idle), *next; pool->idle_bytes > idle_bytes;
+         slab = next) {
+        next = TAILQ_NEXT(slab, idle_link);
+        slab_destroy(pool, slab);
+    }
+}
+
+void pool_trim(struct pool *pool)
+{
+    evict_down_to(pool, 0);
+}
+
+/* Evicts enough that caching adds little to the program's own peak. */
+static void make_room(struct pool *pool, size_t new_bytes)
+{
+    size_t busy_bytes = pool->held_bytes - pool->idle_bytes + new_bytes;
+    size_t peak = MAX(pool->peak_busy_bytes, busy_bytes);
+    evict_down_to(pool, peak - busy_bytes + MAX(MIN_SLACK_BYTES, peak / 8));
+}
+
+static enum ferry_status slab_create(struct pool *pool, size_t block_bytes, size_t block_count,
+                                     size_t alignment, struct slab **result)
+{
+    const struct pool_source *source = &pool->source;
+    size_t bytes = block_bytes * block_count + alignment - MIN(alignment, source->alignment);
+    make_room(pool, bytes);
+    void *allocation;
+    TRY(source->plugin->allocate(source->device, source->kind, bytes, &allocation));
+
+    char *start = (char *)align_up((uintptr_t)allocation, alignment);
+    struct slab *slab = calloc(1, sizeof *slab + block_count * sizeof *slab->blocks);
+    if (!slab || !index_try_insert(&pool->slabs, (uintptr_t)start, slab)) {
+        free(slab);
+        source->plugin->release(source->device, source->kind, allocation, bytes);
+        return fail(FERRY_OUT_OF_MEMORY, "the host is out of memory");
+    }
+    slab->start = start;
+    slab->block_bytes = block_bytes;
+    slab->block_count = (uint32_t)block_count;
+    slab->allocation = allocation;
+    slab->allocation_bytes = bytes;
+    pool->held_bytes += bytes;
+    pool->peak_busy_bytes = MAX(pool->peak_busy_bytes, pool->held_bytes - pool->idle_bytes);
+    *result = slab;
+    return FERRY_OK;
+}
+
+static void slab_rest(struct pool *pool, struct slab *slab)
+{
+    TAILQ_INSERT_TAIL(&pool->idle, slab, idle_link);
+    pool->idle_bytes += slab->allocation_bytes;
+}
+
+/* Slabs of a class grow with its use, so that few are needed and little is wasted. */
+static enum ferry_status class_grow(struct pool *pool, struct size_class *size_class,
+                                    size_t block_bytes, struct slab **slab)
+{
+    size_t slab_bytes = MIN(MAX(size_class->held_bytes, MIN_SLAB_BYTES), MAX_SLAB_BYTES);
+    size_t block_count = MIN(MAX(slab_bytes / block_bytes, 1), UINT16_MAX);
+    TRY(slab_create(pool, block_bytes, block_count, POOL_MAX_ALIGNMENT, slab));
+    if (size_class->held_bytes == 0)
+        TAILQ_INIT(&size_class->open);
+    (*slab)->size_class = size_class;
+    size_class->held_bytes += (*slab)->allocation_bytes;
+    TAILQ_INSERT_HEAD(&size_class->open, *slab, open_link);
+    slab_rest(pool, *slab);
+    return FERRY_OK;
+}
+
+/* An unused large block of up to twice the size serves sizes that never repeat. */
+static struct slab *find_larger(const struct pool *pool, size_t index, size_t alignment)
+{
+    for (size_t i = index + 1; i <= index + CLASSES_PER_DOUBLING && i < POOL_CLASSES; i++) {
+        struct slab *slab = TAILQ_FIRST(&pool->classes[i].open);
+        if (slab && (slab->block_count == 1 || slab->block_bytes % alignment == 0))
+            return slab;
+    }
+    return NULL;
+}
+
+static COLD enum ferry_status find_slab(struct pool *pool, size_t bytes, size_t alignment,
+                                        struct slab **slab)
+{
+    if (bytes > MAX_BLOCK_BYTES)
+        return fail(FERRY_OUT_OF_MEMORY, "%zu bytes is more than any device has", bytes);
+    enum ferry_status status;
+    if (bytes <= pool->source.largest_pooled) {
+        size_t block_bytes = align_up(bytes, alignment);
+        size_t index = class_index(&block_bytes);
+        if (block_bytes >= MIN_SLAB_BYTES && (*slab = find_larger(pool, index, alignment)))
+            return FERRY_OK;
+        status = class_grow(pool, &pool->classes[index], block_bytes, slab);
+    } else {
+        status = slab_create(pool, bytes, 1, alignment, slab);
+    }
+    if (status != FERRY_OUT_OF_MEMORY)
+        return status;
+    pool_trim(pool);
+    return slab_create(pool, bytes, 1, alignment, slab);
+}
+
+enum ferry_status pool_allocate(struct pool *pool, size_t bytes, size_t alignment, size_t users,
+                                struct block *block)
+{
+    struct slab *slab = NULL;
+    if (likely(bytes <= MIN(pool->source.largest_pooled, MAX_BLOCK_BYTES))) {
+        size_t block_bytes = align_up(bytes, alignment);
+        slab = TAILQ_FIRST(&pool->classes[class_index(&block_bytes)].open);
+    }
+    if (unlikely(!slab))
+        TRY(find_slab(pool, bytes, alignment, &slab));
+
+    size_t i = slab->freed_count ? slab->blocks[--slab->freed_count].freed : slab->used_count;
+    slab->blocks[i].users = (uint16_t)users;
+    if (slab->used_count++ == 0 && slab->size_class) {
+        TAILQ_REMOVE(&pool->idle, slab, idle_link);
+        pool->idle_bytes -= slab->allocation_bytes;
+    }
+    if (slab->used_count == slab->block_count && slab->size_class)
+        TAILQ_REMOVE(&slab->size_class->open, slab, open_link);
+    *block = (struct block){slab->start + i * slab->block_bytes, slab};
+    return FERRY_OK;
+}
+
+void pool_release(struct pool *pool, struct block block)
+{
+    struct slab *slab = block.slab;
+    size_t i = (size_t)(block.address - slab->start) / slab->block_bytes;
+    if (--slab->blocks[i].users > 0)
+        return;
+    if (unlikely(!slab->size_class)) {
+        slab_destroy(pool, slab);
+        return;
+    }
+    slab->blocks[slab->freed_count++].freed = (uint16_t)i;
+    if (slab->used_count-- == slab->block_count)
+        TAILQ_INSERT_HEAD(&slab->size_class->open, slab, open_link);
+    if (slab->used_count > 0)
+        return;
+    slab_rest(pool, slab);
+    if (unlikely(pool->idle_bytes > pool->source.idle_limit))
+        evict_down_to(pool, pool->source.idle_limit);
+}
+
+bool pool_find(const struct pool *pool, const void *address, size_t bytes, struct block *block)
+{
+    struct slab *slab = index_floor(&pool->slabs, (uintptr_t)address);
+    if (!slab)
+        return false;
+    size_t offset = (uintptr_t)address - (uintptr_t)slab->start;
+    size_t i = offset / slab->block_bytes;
+    if (i >= slab->block_count || slab->blocks[i].users == 0 ||
+        bytes > (i + 1) * slab->block_bytes - offset)
+        return false;
+    *block = (struct block){slab->start + i * slab->block_bytes, slab};
+    return true;
+}
+
+char *pool_slab_start(const struct slab *slab)
+{
+    return slab->start;
+}

@@ -1,0 +1,62 @@
+/* A cache of one device's memory of one kind, at every size. The caller serialises its use. */
+#ifndef FERRY_DEVICES_POOL_H
+#define FERRY_DEVICES_POOL_H
+
+#include "support/index.h"
+#include <sys/queue.h>
+
+enum {
+    POOL_MAX_ALIGNMENT = 4096,
+    POOL_MAX_USERS = UINT16_MAX,
+    POOL_CLASSES = 8 * 44,
+};
+
+struct slab;
+TAILQ_HEAD(slab_list, slab);
+
+struct pool_source {
+    const struct ferry_plugin *plugin;
+    struct ferry_device *device;
+    enum ferry_memory_kind kind;
+    size_t alignment;      /* of what the plugin returns */
+    size_t largest_pooled; /* larger blocks go straight to the plugin and back */
+    size_t idle_limit;     /* the most bytes kept while unused */
+};
+
+struct pool {
+    struct pool_source source;
+    size_t held_bytes; /* taken from the plugin */
+    size_t idle_bytes; /* of those, in slabs with no block in use */
+    size_t peak_busy_bytes;
+    struct index slabs;    /* by address */
+    struct slab_list idle; /* longest unused first */
+    struct size_class {
+        struct slab_list open; /* slabs with a free block */
+        size_t held_bytes;
+    } classes[POOL_CLASSES];
+};
+
+struct block {
+    char *address;
+    struct slab *slab;
+};
+
+void pool_init(struct pool *pool, const struct pool_source *source);
+
+/* The block is freed by as many calls to pool_release as it has `users`. */
+MUST_CHECK enum ferry_status pool_allocate(struct pool *pool, size_t bytes, size_t alignment,
+                                           size_t users, struct block *block);
+
+/* The address may be anywhere in the block. */
+void pool_release(struct pool *pool, struct block block);
+
+/* Finds the block in use that holds all of a range. */
+bool pool_find(const struct pool *pool, const void *address, size_t bytes, struct block *block);
+
+/* Where the plugin's allocation that holds a slab's blocks starts. */
+char *pool_slab_start(const struct slab *slab);
+
+/* Gives all unused memory back to the plugin. */
+void pool_trim(struct pool *pool);
+
+#endif

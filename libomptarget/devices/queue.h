@@ -1,0 +1,89 @@
+/* A plugin's queue, with what the core adds: batching, staging and waiting. One thread at a time
+ * uses it, after activating its device. */
+#ifndef FERRY_DEVICES_QUEUE_H
+#define FERRY_DEVICES_QUEUE_H
+
+#include "devices/box.h"
+#include "devices/device.h"
+#include "support/vector.h"
+
+/* Part of a transfer. Pieces may come in any order, and overlap if they agree on the bytes. */
+struct piece {
+    char *host;
+    char *device;
+    size_t bytes;
+    /* The piece may be merged with one that ends less than this far before `device`: the bytes
+     * between are in the same allocation, and copying them does no harm. */
+    uint32_t reach;
+    bool is_value; /* `host` holds the eight bytes themselves */
+};
+
+struct piece_list {
+    struct piece *data;
+    size_t count;
+    size_t capacity;
+};
+
+struct staging_slot {
+    char *memory; /* pinned */
+    size_t capacity;
+    size_t used;
+    uint64_t ticket; /* completes with the slot's copies, once the ring has moved on */
+    /* Downloads to pass on to the program's memory when they have arrived. */
+    VECTOR(struct ferry_copy) deliveries;
+    VECTOR(struct ferry_strided_copy) strided_deliveries;
+};
+
+struct queue {
+    const struct ferry_plugin *operations;
+    struct ferry_queue *handle;
+    struct device *device;
+    bool immediate;
+    bool busy;           /* work was submitted since the last finish */
+    size_t staged_bytes; /* since the last finish */
+    size_t most_staged_bytes;
+    size_t current_slot;
+    struct staging_slot slots[MAX_STAGING_SLOTS];
+    VECTOR(struct ferry_copy) batch;
+};
+
+MUST_CHECK enum ferry_status queue_create(struct device *device, struct queue *queue);
+/* The queue must be finished. */
+void queue_destroy(struct queue *queue);
+
+/* These submit work. Host memory that it names is in use until the queue is finished. */
+
+/* May reorder and change the pieces. */
+MUST_CHECK enum ferry_status queue_copy_pieces(struct queue *queue, enum ferry_direction direction,
+                                               struct piece *pieces, size_t count);
+MUST_CHECK enum ferry_status queue_copy_box(struct queue *queue, enum ferry_direction direction,
+                                            const struct box *box);
+MUST_CHECK enum ferry_status queue_copy_strided(struct queue *queue, enum ferry_direction direction,
+                                                const struct ferry_strided_copy *copy);
+/* Gives the plugin one copy as it is. `source` is NULL unless the copy is from a device. */
+MUST_CHECK enum ferry_status queue_submit_strided(struct queue *queue,
+                                                  enum ferry_direction direction,
+                                                  const struct device *source,
+                                                  const struct ferry_strided_copy *copy);
+MUST_CHECK enum ferry_status queue_submit_copies(struct queue *queue,
+                                                 enum ferry_direction direction,
+                                                 const struct ferry_copy *copies, size_t count);
+MUST_CHECK enum ferry_status queue_fill(struct queue *queue, void *address, uint8_t value,
+                                        size_t bytes);
+MUST_CHECK enum ferry_status queue_launch(struct queue *queue, const struct ferry_launch *launch);
+
+/* Spins, then sleeps, until the ticket completes. */
+MUST_CHECK enum ferry_status queue_wait(struct queue *queue, uint64_t ticket);
+
+/* Waits for everything, and delivers the downloads. */
+MUST_CHECK enum ferry_status queue_finish(struct queue *queue);
+/* The same if everything is complete; otherwise FERRY_PENDING. */
+MUST_CHECK enum ferry_status queue_poll(struct queue *queue);
+/* Finishes, whatever the `status` of the submissions, and returns the first failure. */
+MUST_CHECK enum ferry_status queue_finish_after(struct queue *queue, enum ferry_status status);
+
+/* A whole contiguous copy, finished. */
+MUST_CHECK enum ferry_status queue_copy_now(struct queue *queue, enum ferry_direction direction,
+                                            void *to, const void *from, size_t bytes);
+
+#endif

@@ -1,0 +1,14 @@
+/* Whole copies and fills between any two places, for the memory routines. NULL stands for the host.
+ * Each returns when the work is complete. */
+#ifndef FERRY_LAUNCH_TRANSFER_H
+#define FERRY_LAUNCH_TRANSFER_H
+
+#include "devices/box.h"
+#include "devices/device.h"
+
+MUST_CHECK enum ferry_status transfer_box(struct device *to, struct device *from,
+                                          const struct box *box);
+MUST_CHECK enum ferry_status transfer_fill(struct device *device, void *address, uint8_t value,
+                                           size_t bytes);
+
+#endif

@@ -1,0 +1,217 @@
+/* Entry to a data environment, for `target`, `target data` and `target enter data`. Locating comes
+ * first and can be undone, so a construct that must wait or fail leaves the table as it was. */
+#include "mapping/passes.h"
+
+static inline struct mapping *create(struct construct *construct, const struct item *item,
+                                     uintptr_t begin, uintptr_t end)
+{
+    struct mapping *mapping = table_insert(&construct->device->table, begin, end, item->base);
+    mapping->fresh = true;
+    mapping->name = item->name;
+    mapping->ident = construct->ident;
+    construct_own(construct, mapping, item->entry);
+    return mapping;
+}
+
+/* Items of one construct may overlap; those that are new become one mapping. */
+static struct mapping *merge(struct construct *construct, const struct item *item)
+{
+    struct table *table = &construct->device->table;
+    uintptr_t begin = item->begin;
+    uintptr_t end = item_end(item);
+    for (struct mapping *part; (part = table_find(table, item->begin, item_end(item)));) {
+        begin = MIN(begin, part->begin);
+        end = MAX(end, part->end);
+        table_unlink(table, part);
+        part->absorbed = true;
+    }
+    return create(construct, item, begin, end);
+}
+
+static void drop_absorbed(struct construct *construct)
+{
+    size_t kept = 0;
+    vector_each (owned, &construct->owned) {
+        if (owned->mapping->absorbed)
+            table_recycle(&construct->device->table, owned->mapping);
+        else
+            construct->owned.data[kept++] = *owned;
+    }
+    construct->owned.count = kept;
+}
+
+static COLD void undo(struct construct *construct)
+{
+    struct device *device = construct->device;
+    drop_absorbed(construct);
+    vector_each (owned, &construct->owned)
+        table_remove(&device->table, &device->pools[FERRY_MEMORY_DEVICE], owned->mapping);
+    construct->owned.count = 0;
+}
+
+enum outcome { LOCATED, MERGED, BUSY, ABSENT, EXTENDS };
+
+/* For an item that overlaps `item->mapping` without lying within it. */
+static COLD enum outcome locate_overlap(struct construct *construct, struct item *item)
+{
+    const struct table *table = &construct->device->table;
+    while (item->mapping && item->mapping->owner == construct)
+        item->mapping = item->mapping->end < item_end(item)
+                            ? table_find(table, item->mapping->end, item_end(item))
+                            : NULL;
+    if (is_owned_by_another(construct, item->mapping))
+        return BUSY;
+    if (!item->mapping) {
+        if (item->type & OMP_TGT_MAPTYPE_PRESENT)
+            return ABSENT;
+        item->mapping = merge(construct, item);
+        return MERGED;
+    }
+    /* An implicit map takes just the part that is present (OpenMP 5.2, section 5.8.3). */
+    item->mapping->counted = 0;
+    return item->type & OMP_TGT_MAPTYPE_IMPLICIT ? LOCATED : EXTENDS;
+}
+
+static inline enum outcome locate_storage(struct construct *construct, struct item *item)
+{
+    struct mapping *mapping = table_find(&construct->device->table, item->begin, item_end(item));
+    item->mapping = mapping;
+    if (!mapping) {
+        if (construct->shared_memory)
+            return LOCATED;
+        if (item->type & OMP_TGT_MAPTYPE_PRESENT)
+            return ABSENT;
+        item->mapping = create(construct, item, item->begin, item_end(item));
+        return LOCATED;
+    }
+    if (is_owned_by_another(construct, mapping))
+        return BUSY;
+    if (unlikely(!contains_item(mapping, item)))
+        return locate_overlap(construct, item);
+    mapping->counted = 0;
+    return mapping->fresh && (item->type & OMP_TGT_MAPTYPE_PRESENT) ? ABSENT : LOCATED;
+}
+
+static enum outcome locate_pointee(struct construct *construct, struct item *item)
+{
+    item->mapping = table_match_pointer(&construct->device->table, item->begin);
+    if (!item->mapping)
+        return (item->type & OMP_TGT_MAPTYPE_PRESENT) && item->begin && !construct->shared_memory
+                   ? ABSENT
+                   : LOCATED;
+    item->mapping->counted = 0;
+    return is_owned_by_another(construct, item->mapping) ? BUSY : LOCATED;
+}
+
+/* Consecutive pointers are usually in one array, which *last remembers. */
+static enum outcome locate_holder(struct construct *construct, struct item *item,
+                                  struct mapping **last)
+{
+    if (!*last || item->pointer < (*last)->begin || item->pointer >= (*last)->end)
+        *last = table_find(&construct->device->table, item->pointer, item->pointer + 1);
+    item->holder = *last && item->pointer + sizeof(void *) <= (*last)->end ? *last : NULL;
+    return is_owned_by_another(construct, item->holder) ? BUSY : LOCATED;
+}
+
+/* After the storage, because a pointer may point at what a later item maps. */
+static enum outcome locate_pointers(struct construct *construct, struct item **stopped)
+{
+    struct mapping *last_holder = NULL;
+    vector_each (item, &construct->items) {
+        enum outcome outcome = LOCATED;
+        if (item->pointer && item->kind != ITEM_PRIVATE_LINK)
+            outcome = locate_holder(construct, item, &last_holder);
+        bool has_pointee = (item->kind == ITEM_POINTER && !(item->marks & MARK_USER)) ||
+                           (item->kind == ITEM_LINK && item->holder) ||
+                           item->kind == ITEM_PRIVATE_LINK;
+        if (outcome == LOCATED && has_pointee)
+            outcome = locate_pointee(construct, item);
+        if (outcome != LOCATED) {
+            *stopped = item;
+            return outcome;
+        }
+    }
+    return LOCATED;
+}
+
+static inline enum outcome locate(struct construct *construct, struct item **stopped)
+{
+    /* A merge replaces mappings that earlier items found; a second round finds the new ones. */
+    for (bool again = true; again;) {
+        again = false;
+        vector_each (item, &construct->items) {
+            if (item->kind != ITEM_STORAGE || (item->marks & MARK_USER))
+                continue;
+            enum outcome outcome = locate_storage(construct, item);
+            again |= outcome == MERGED;
+            if (unlikely(outcome > MERGED)) {
+                *stopped = item;
+                return outcome;
+            }
+        }
+        if (again)
+            drop_absorbed(construct);
+    }
+    if (construct->features & (HAS_POINTERS | HAS_ATTACHMENTS))
+        return locate_pointers(construct, stopped);
+    return LOCATED;
+}
+
+static inline void count(const struct construct *construct, struct item *item)
+{
+    struct mapping *mapping = item->mapping;
+    if (construct->kind == CONSTRUCT_TARGET) {
+        if (!(item->marks & MARK_USER) && count_once(mapping, COUNT_USER)) {
+            mapping_add_users(mapping, 1);
+            item->marks |= MARK_USER;
+        }
+    } else if (item->kind == ITEM_POINTER) {
+        mapping->empty_references += is_empty_section(item) && count_once(mapping, COUNT_EMPTY);
+    } else if (item->type & OMP_TGT_MAPTYPE_OMPX_HOLD) {
+        mapping->holds += count_once(mapping, COUNT_HOLD);
+    } else if (count_once(mapping, COUNT_REFERENCE)) {
+        /* A count that reaches its limit stays there, so that only `delete` removes the data. */
+        mapping->references += mapping->references < UINT32_MAX;
+    }
+    if (construct->kind != CONSTRUCT_TARGET && !mapping->owner)
+        mapping_update_residence(mapping);
+}
+
+static inline void count_and_plan(struct construct *construct)
+{
+    vector_each (item, &construct->items) {
+        if (item->kind > ITEM_POINTER || !item->mapping)
+            continue;
+        count(construct, item);
+        if (item->kind == ITEM_STORAGE && (item->type & OMP_TGT_MAPTYPE_TO) &&
+            (item->mapping->fresh || (item->type & OMP_TGT_MAPTYPE_ALWAYS)))
+            plan_item(construct, item, FERRY_TO_DEVICE);
+    }
+}
+
+enum ferry_status construct_plan_entry(struct construct *construct)
+{
+    device_lock(construct->device);
+    struct item *stopped = NULL;
+    for (enum outcome outcome; unlikely((outcome = locate(construct, &stopped)) != LOCATED);) {
+        undo(construct);
+        if (outcome == ABSENT)
+            return fail_absent(construct, stopped);
+        if (outcome == EXTENDS)
+            return fail_extension(construct, stopped);
+        device_wait(construct->device);
+    }
+
+    struct mapping *refused;
+    enum ferry_status status = allocate_owned(construct, &refused);
+    if (unlikely(status != FERRY_OK)) {
+        const char *name = refused->name;
+        uintptr_t begin = refused->begin, end = refused->end;
+        undo(construct);
+        return fail_allocation(construct, status, name, begin, end);
+    }
+    if (construct->features & HAS_ATTACHMENTS)
+        attach_pointers(construct);
+    count_and_plan(construct);
+    return FERRY_OK;
+}

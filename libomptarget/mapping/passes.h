@@ -1,0 +1,66 @@
+/* What the mapping engine's passes share. All of it needs the device's lock. */
+#ifndef FERRY_MAPPING_PASSES_H
+#define FERRY_MAPPING_PASSES_H
+
+#include "mapping/construct.h"
+
+/* A construct changes each count of a mapping once, however many items name it (OpenMP 5.2,
+ * section 5.8.3). Locating a mapping clears its `counted`; true the first time after that. */
+enum count_kind { COUNT_USER = 1, COUNT_REFERENCE = 2, COUNT_HOLD = 4, COUNT_EMPTY = 8 };
+
+static inline bool count_once(struct mapping *mapping, enum count_kind kind)
+{
+    bool first = !(mapping->counted & kind);
+    mapping->counted |= kind;
+    return first;
+}
+
+static inline bool contains_item(const struct mapping *mapping, const struct item *item)
+{
+    return mapping->begin <= item->begin && item_end(item) <= mapping->end;
+}
+
+/* A zero-length section that the program wrote in a data construct, as opposed to a pointer that
+ * is only being translated. */
+static inline bool is_empty_section(const struct item *item)
+{
+    return item->kind == ITEM_POINTER && item->mapping && item->mapping->begin <= item->begin &&
+           item->begin < item->mapping->end &&
+           !(item->type & (OMP_TGT_MAPTYPE_IMPLICIT | OMP_TGT_MAPTYPE_RETURN_PARAM));
+}
+
+static inline bool is_owned_by_another(const struct construct *construct,
+                                       const struct mapping *mapping)
+{
+    return mapping && mapping->owner && mapping->owner != construct;
+}
+
+static inline void construct_own(struct construct *construct, struct mapping *mapping,
+                                 uint32_t entry)
+{
+    if (mapping->owner)
+        return;
+    mapping->owner = construct;
+    *vector_push(&construct->owned) = (struct owned_mapping){mapping, entry};
+}
+
+/* allocate.c. Gives device memory to the owned mappings. On failure, *failed is the one refused. */
+MUST_CHECK enum ferry_status allocate_owned(struct construct *construct, struct mapping **failed);
+
+/* attach.c. Records the items' attachments and plans the writes. */
+void attach_pointers(struct construct *construct);
+
+/* plan.c. Plans a copy of what `mapping` has of [begin, end), leaving attached pointers alone. */
+void plan_copy(struct construct *construct, const struct mapping *mapping, uintptr_t begin,
+               uintptr_t end, enum ferry_direction direction);
+void plan_item(struct construct *construct, struct item *item, enum ferry_direction direction);
+void plan_pointer(struct construct *construct, const struct mapping *holder, uintptr_t pointer,
+                  void *value);
+
+/* errors.c. Each releases the lock, records the failure and returns its status. */
+COLD enum ferry_status fail_absent(struct construct *construct, const struct item *item);
+COLD enum ferry_status fail_extension(struct construct *construct, const struct item *item);
+COLD enum ferry_status fail_allocation(struct construct *construct, enum ferry_status status,
+                                       const char *name, uintptr_t begin, uintptr_t end);
+
+#endif

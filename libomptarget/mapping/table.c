@@ -1,0 +1,167 @@
+#include "mapping/table.h"
+
+#include "support/diagnostics.h"
+#include <stdlib.h>
+
+struct mapping_chunk {
+    struct mapping_chunk *next;
+    struct mapping records[256];
+};
+
+/* While a mapping is not resident only the lock's holder changes its state, which saves the cost of
+ * an atomic operation. */
+void mapping_add_users(struct mapping *mapping, int change)
+{
+    uint64_t state = mapping_state(mapping);
+    if (state & STATE_RESIDENT)
+        atomic_fetch_add_explicit(&mapping->state, (uint64_t)change, memory_order_acq_rel);
+    else
+        atomic_store_explicit(&mapping->state, state + (uint64_t)change, memory_order_relaxed);
+}
+
+void mapping_update_residence(struct mapping *mapping)
+{
+    uint64_t state = mapping_state(mapping);
+    bool referenced = mapping_is_referenced(mapping);
+    if (referenced && !(state & STATE_RESIDENT))
+        atomic_store_explicit(&mapping->state, state | STATE_RESIDENT, memory_order_release);
+    else if (!referenced && (state & STATE_RESIDENT))
+        atomic_fetch_and_explicit(&mapping->state, ~STATE_RESIDENT, memory_order_acq_rel);
+}
+
+struct mapping *table_find(const struct table *table, uintptr_t begin, uintptr_t end)
+{
+    struct index_cursor cursor = index_seek(&table->mappings, begin);
+    struct index_entry entry;
+    if (index_before(cursor, &entry) && ((struct mapping *)entry.value)->end > begin)
+        return entry.value;
+    return index_next(&cursor, &entry) && entry.key < end ? entry.value : NULL;
+}
+
+/* The `extended` index groups mappings by the side that their base is on and by the power of two of
+ * its distance. A search then needs to look only that far from the pointer in each group. The group
+ * is in the top bits of the key, which no user address has. */
+enum { GROUP_SHIFT = 57 };
+#define ADDRESS_MASK (((uintptr_t)1 << GROUP_SHIFT) - 1)
+
+static bool is_extended(const struct mapping *mapping)
+{
+    return (mapping->base < mapping->begin || mapping->base > mapping->end) &&
+           (mapping->base | mapping->end) <= ADDRESS_MASK;
+}
+
+static uintptr_t extended_key(const struct mapping *mapping)
+{
+    bool above = mapping->base > mapping->end;
+    uintptr_t edge = above ? mapping->end : mapping->begin;
+    uintptr_t distance = above ? mapping->base - edge : edge - mapping->base;
+    return (uintptr_t)(2 * log2_floor(distance) + above) << GROUP_SHIFT | edge;
+}
+
+static struct mapping *search_group(const struct table *table, uintptr_t group, uintptr_t address)
+{
+    uintptr_t reach = (uintptr_t)2 << group / 2;
+    uintptr_t first = group % 2 ? address - MIN(address, reach) : address;
+    uintptr_t last = group % 2 ? address : MIN(address + reach, ADDRESS_MASK);
+    struct index_cursor cursor = index_seek_from(&table->extended, group << GROUP_SHIFT | first);
+    for (struct index_entry entry;
+         index_next(&cursor, &entry) && entry.key <= (group << GROUP_SHIFT | last);) {
+        struct mapping *mapping = entry.value;
+        if (group % 2 ? address <= mapping->base : address >= mapping->base)
+            return mapping;
+    }
+    return NULL;
+}
+
+/* Prefers a mapping whose base is exactly the pointer, and after that the nearest base. */
+static struct mapping *find_extended(const struct table *table, uintptr_t address)
+{
+    struct mapping *nearest = NULL;
+    struct index_entry entry;
+    for (uintptr_t group = 0; address <= ADDRESS_MASK; group++) {
+        struct index_cursor cursor = index_seek_from(&table->extended, group << GROUP_SHIFT);
+        if (!index_next(&cursor, &entry))
+            break;
+        group = entry.key >> GROUP_SHIFT;
+        struct mapping *found = search_group(table, group, address);
+        if (found && found->base == address)
+            return found;
+        nearest = nearest ? nearest : found;
+    }
+    return nearest;
+}
+
+struct mapping *table_match_pointer(const struct table *table, uintptr_t address)
+{
+    struct mapping *below = index_floor(&table->mappings, address);
+    if (below && address < below->end)
+        return below;
+    struct mapping *extended = table->extended.count ? find_extended(table, address) : NULL;
+    if (extended)
+        return extended;
+    /* A range includes its ending address, so that an end pointer still ends its array. What
+     * follows a global variable is more likely to be another one. */
+    return below && address == below->end && !below->permanent ? below : NULL;
+}
+
+static COLD void add_records(struct table *table)
+{
+    struct mapping_chunk *chunk = or_die(calloc(1, sizeof *chunk));
+    chunk->next = table->chunks;
+    table->chunks = chunk;
+    for (size_t i = 0; i + 1 < COUNT_OF(chunk->records); i++)
+        chunk->records[i].next_free = &chunk->records[i + 1];
+    table->free_records = chunk->records;
+}
+
+struct mapping *table_insert(struct table *table, uintptr_t begin, uintptr_t end, uintptr_t base)
+{
+    if (!table->free_records)
+        add_records(table);
+    struct mapping *mapping = table->free_records;
+    table->free_records = mapping->next_free;
+    mapping->begin = begin;
+    mapping->end = end;
+    mapping->base = base;
+    mapping->owner = NULL;
+    index_insert(&table->mappings, begin, mapping);
+    if (is_extended(mapping))
+        index_insert(&table->extended, extended_key(mapping), mapping);
+    atomic_store_explicit(&table->changes,
+                          atomic_load_explicit(&table->changes, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+    return mapping;
+}
+
+void table_unlink(struct table *table, struct mapping *mapping)
+{
+    index_erase(&table->mappings, mapping->begin);
+    if (is_extended(mapping))
+        index_erase(&table->extended, extended_key(mapping));
+    if (mapping->has_attachments)
+        index_erase_range(&table->attachments, mapping->begin, mapping->end);
+}
+
+void table_recycle(struct table *table, struct mapping *mapping)
+{
+    uint64_t generation = mapping_state(mapping) & -STATE_GENERATION_STEP;
+    atomic_store_explicit(&mapping->state, generation + STATE_GENERATION_STEP,
+                          memory_order_relaxed);
+    mapping->references = mapping->holds = mapping->empty_references = mapping->copying = 0;
+    mapping->lead_bytes = mapping->counted = 0;
+    mapping->fresh = mapping->absorbed = mapping->permanent = false;
+    mapping->associated = mapping->has_attachments = false;
+    mapping->slab = NULL;
+    mapping->name = NULL;
+    mapping->ident = NULL;
+    mapping->next_free = table->free_records;
+    table->free_records = mapping;
+}
+
+void table_remove(struct table *table, struct pool *pool, struct mapping *mapping)
+{
+    table_unlink(table, mapping);
+    if (mapping->slab)
+        pool_release(pool, (struct block){mapping->device, mapping->slab});
+    table_recycle(table, mapping);
+}

@@ -1,0 +1,103 @@
+/* A device's data environment: which host storage is present, where its device copy is, and which
+ * pointers in it are attached. Everything here needs the device's lock, except where noted. */
+#ifndef FERRY_MAPPING_TABLE_H
+#define FERRY_MAPPING_TABLE_H
+
+#include "devices/pool.h"
+#include <omptarget.h>
+#include <stdatomic.h>
+
+struct construct;
+
+/* A mapping's `state` packs three things, so that one compare-and-swap both checks and uses it:
+ * - how many running target regions use it;
+ * - whether it is resident: a data construct holds it and its first upload has finished;
+ * - a generation, which changes when the record is reused for other storage.
+ * A region may join or leave a resident mapping without the lock. */
+#define STATE_USERS UINT64_C(0x7fffffff)
+#define STATE_RESIDENT UINT64_C(0x80000000)
+#define STATE_GENERATION_STEP (UINT64_C(1) << 32)
+
+/* Records are never freed, so a thread may always read `state` through a stale pointer. */
+struct mapping {
+    _Atomic uint64_t state;
+    /* These three do not change while a region uses the mapping, which reads them unlocked. */
+    uintptr_t begin;
+    uintptr_t end;
+    char *device;
+    union {
+        /* The construct that is creating it, removing it or attaching a pointer in it. Others wait
+         * for that, which makes those steps atomic (OpenMP 5.2, section 5.8.3). */
+        const struct construct *owner;
+        struct mapping *next_free;
+    };
+    uint32_t references;       /* from data constructs */
+    uint32_t holds;            /* from data constructs with ompx_hold */
+    uint32_t empty_references; /* from zero-length sections; these keep nothing present */
+    uint32_t copying;          /* copies in flight with the lock released; removal waits */
+    uint16_t lead_bytes;       /* of its block that lie before `device` */
+    uint8_t counted;           /* what the construct that holds the lock has counted so far */
+    bool fresh;                /* created by its owner */
+    bool absorbed;             /* merged into a larger fresh mapping and out of the table */
+    bool permanent;            /* declare target, or omp_target_associate_ptr */
+    bool associated;
+    bool has_attachments;
+    struct slab *slab; /* NULL if the memory is not the pool's */
+    uintptr_t base;    /* what the program indexes from; may lie outside the storage */
+    /* For messages. They dangle once the library that made the mapping is unloaded. */
+    const char *name;
+    const struct __tgt_ident *ident;
+};
+
+struct table {
+    struct index mappings;    /* by `begin` */
+    struct index extended;    /* those whose base lies outside them */
+    struct index attachments; /* a pointer's host address -> its value on the device */
+    struct mapping *free_records;
+    struct mapping_chunk *chunks;
+    _Atomic uint64_t changes; /* counts insertions; read unlocked to trust a remembered absence */
+};
+
+/* Host addresses outside the mapping translate too: a base may lie before its section. */
+static inline char *mapping_translate(const struct mapping *mapping, uintptr_t host)
+{
+    return (char *)((uintptr_t)mapping->device + (host - mapping->begin));
+}
+
+static inline uint64_t mapping_state(const struct mapping *mapping)
+{
+    return atomic_load_explicit(&mapping->state, memory_order_relaxed);
+}
+
+static inline bool mapping_is_referenced(const struct mapping *mapping)
+{
+    return mapping->references || mapping->holds || mapping->permanent;
+}
+
+static inline bool mapping_is_unused(const struct mapping *mapping)
+{
+    return !mapping_is_referenced(mapping) && !(mapping_state(mapping) & STATE_USERS);
+}
+
+void mapping_add_users(struct mapping *mapping, int change);
+
+/* Makes the resident bit agree with the reference counts. */
+void mapping_update_residence(struct mapping *mapping);
+
+/* The lowest mapping that overlaps [begin, end). */
+struct mapping *table_find(const struct table *table, uintptr_t begin, uintptr_t end);
+
+/* The mapping that a pointer with this value translates by (OpenMP 5.2, section 5.8.6). */
+struct mapping *table_match_pointer(const struct table *table, uintptr_t address);
+
+/* The range must overlap no mapping. The new one has no memory and no counts. */
+struct mapping *table_insert(struct table *table, uintptr_t begin, uintptr_t end, uintptr_t base);
+
+/* Removal is these two steps. The first also drops the attachments within the mapping. */
+void table_unlink(struct table *table, struct mapping *mapping);
+void table_recycle(struct table *table, struct mapping *mapping);
+
+/* Both steps, and gives the memory back. */
+void table_remove(struct table *table, struct pool *pool, struct mapping *mapping);
+
+#endif

@@ -1,0 +1,21 @@
+/* How failures reach the user. Whoever first sees a failure records its cause with fail(); only the
+ * ABI layer decides whether to print it, return it or end the program. */
+#ifndef FERRY_SUPPORT_DIAGNOSTICS_H
+#define FERRY_SUPPORT_DIAGNOSTICS_H
+
+#include "support/basics.h"
+
+/* Records the cause for the calling thread and returns `status`. Arguments may quote failure(). */
+COLD PRINTF_LIKE(2) enum ferry_status fail(enum ferry_status status, const char *format, ...);
+const char *failure(void);
+
+COLD PRINTF_LIKE(1) void warn(const char *format, ...);
+
+/* Prints the message, flushes C streams and exits with status 1. Exit handlers do not run: they
+ * could offload again, or wait for threads that are inside the runtime. */
+COLD PRINTF_LIKE(1) __attribute__((noreturn)) void die(const char *format, ...);
+
+/* Passes on the result of an allocation of the core's own bookkeeping, or dies if it is NULL. */
+__attribute__((returns_nonnull)) void *or_die(void *allocation);
+
+#endif

@@ -1,0 +1,65 @@
+#include "support/source.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Both kinds of string are ";first;second;line;column;;". */
+static struct source_text field(const char *fields, int index)
+{
+    struct source_text result = {""};
+    for (int i = 0; fields && i <= index; i++) {
+        fields = strchr(fields, ';');
+        fields = fields ? fields + 1 : NULL;
+    }
+    if (fields)
+        snprintf(result.text, sizeof result.text, "%.*s", (int)strcspn(fields, ";"), fields);
+    if (strcmp(result.text, "unknown") == 0)
+        result.text[0] = '\0';
+    return result;
+}
+
+struct source_text source_location(const struct __tgt_ident *ident)
+{
+    const char *fields = ident ? ident->Source : NULL;
+    struct source_text file = field(fields, 0);
+    struct source_text result = {""};
+    if (file.text[0])
+        snprintf(result.text, sizeof result.text, "%.480s:%.20s", file.text, field(fields, 2).text);
+    return result;
+}
+
+struct source_text source_variable(const char *name)
+{
+    if (!name || name[0] == ';')
+        return field(name, 0);
+    struct source_text symbol;
+    snprintf(symbol.text, sizeof symbol.text, "%s", name);
+    return symbol;
+}
+
+struct source_text source_kernel(const char *symbol)
+{
+    /* __omp_offloading_DEVICE_FILE_FUNCTION_lLINE, and _N for later regions on the same line. */
+    int start = 0;
+    (void)sscanf(symbol, "__omp_offloading_%*[0-9a-f]_%*[0-9a-f]_%n", &start);
+    const char *function = symbol + start;
+    const char *line = NULL;
+    for (const char *at = function; start && (at = strstr(at, "_l")); at++)
+        if (at[2] >= '0' && at[2] <= '9')
+            line = at;
+
+    struct source_text result;
+    if (line)
+        snprintf(result.text, sizeof result.text, "%.*s, line %.*s", (int)(line - function),
+                 function, (int)strspn(line + 2, "0123456789"), line + 2);
+    else
+        snprintf(result.text, sizeof result.text, "%s", symbol);
+    return result;
+}
+
+const void *source_if_loaded(const void *record)
+{
+    struct dl_find_object object;
+    return record && _dl_find_object((void *)record, &object) == 0 ? record : NULL;
+}
