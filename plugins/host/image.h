@@ -1,0 +1,53 @@
+/* A device image for the CPU: a shared object, loaded once for each device. */
+#ifndef FERRY_PLUGINS_HOST_IMAGE_H
+#define FERRY_PLUGINS_HOST_IMAGE_H
+
+#include "common/support.h"
+
+enum { MAX_HOST_DEVICES = 64 };
+
+struct ferry_device {
+    int32_t number;
+    uint32_t ordinal;
+};
+
+struct address_range {
+    uintptr_t begin;
+    uintptr_t end;
+};
+
+static inline bool range_holds(struct address_range range, uintptr_t address)
+{
+    return range.begin <= address && address < range.end;
+}
+
+enum libomp_use { LIBOMP_USE_UNKNOWN, LIBOMP_UNUSED, LIBOMP_MAYBE_USED };
+
+/* Any symbol that an image defines; the core treats those of functions as kernels. */
+struct ferry_kernel {
+    const char *name;
+    void *address;
+    size_t size;
+    const struct ferry_image *image;
+    _Atomic enum libomp_use libomp_use;
+};
+
+struct ferry_image {
+    const struct ferry_device *device;
+    void *handle;
+    int file; /* stays open, for debuggers and profilers to read */
+    char *names;
+    struct ferry_kernel *symbols; /* sorted by name */
+    size_t symbol_count;
+    struct address_range code;
+    struct address_range imports; /* the slots that the loader filled with other libraries' code */
+    bool sets_controls;           /* it calls some omp_set_ routine */
+};
+
+enum ferry_status image_match(const void *bytes, size_t size, struct ferry_image_match *match);
+enum ferry_status image_load(struct ferry_device *device, const void *bytes, size_t size,
+                             struct ferry_image **image);
+void image_unload(struct ferry_image *image);
+struct ferry_kernel *image_symbol(const struct ferry_image *image, const char *name);
+
+#endif
