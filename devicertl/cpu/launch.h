@@ -10,16 +10,23 @@
 
 #define CPU_LAUNCH_SYMBOL "__ferry_cpu_launch"
 
+struct ferry_launch;
+
 struct cpu_launch {
     /* Calls the kernel with its arguments. Several threads may do so at once. */
-    void (*call)(const void *context);
-    const void *context;
+    void (*call)(const struct ferry_launch *kernel);
+    const struct ferry_launch *kernel;
     const struct kernel_configuration *configuration;
-    int32_t device_number;
     /* The values of num_teams and thread_limit, or 0. */
     int32_t teams;
     int32_t threads;
 };
+
+/* Launching a kernel with no teams construct does not use libomp. */
+static inline int cpu_kernel_has_teams(const struct kernel_configuration *configuration)
+{
+    return configuration->max_teams != 1;
+}
 
 typedef void cpu_launch_function(const struct cpu_launch *launch);
 

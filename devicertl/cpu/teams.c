@@ -4,13 +4,9 @@
 #include "runtime.h"
 
 #include <omp.h>
-#include <stdatomic.h>
 #include <stddef.h>
 
 _Thread_local const struct team *cpu_current_team;
-
-/* Each CPU device has its own copy of the image. */
-static _Atomic int device_number;
 
 struct league {
     const struct cpu_launch *launch;
@@ -30,7 +26,7 @@ static void run_teams(const struct league *league, int32_t first, int32_t step)
     cpu_current_team = &team;
     for (int64_t number = first; number < team.count; number += step) {
         team.number = (int32_t)number;
-        league->launch->call(league->launch->context);
+        league->launch->call(league->launch->kernel);
     }
     cpu_current_team = outer;
 }
@@ -51,13 +47,10 @@ static int32_t first_positive(int32_t a, int32_t b, int32_t c)
 __attribute__((visibility("default"))) void __ferry_cpu_launch(const struct cpu_launch *launch)
 {
     static const struct ident here = {.flags = 2, .source = ";unknown;unknown;0;0;;"};
-    atomic_store_explicit(&device_number, launch->device_number, memory_order_relaxed);
-
     struct league league = {.launch = launch, .team_count = 1, .thread_limit = launch->threads};
     int32_t members = 1;
     int32_t cores = 1;
-    /* Without a teams construct, the kernel's bound on teams is 1. */
-    if (launch->configuration->max_teams != 1) {
+    if (cpu_kernel_has_teams(launch->configuration)) {
         if (launch->configuration->mode != MODE_SPMD)
             cores = least(omp_get_max_threads_(), omp_get_num_procs());
         league.team_count = first_positive(launch->teams, omp_get_max_teams(), cores);
@@ -100,16 +93,6 @@ void __kmpc_end_reduce_nowait(const struct ident *where, int32_t thread, void *l
 __typeof__(__kmpc_reduce_nowait) __kmpc_reduce __attribute__((alias("__kmpc_reduce_nowait")));
 __typeof__(__kmpc_end_reduce_nowait) __kmpc_end_reduce
     __attribute__((alias("__kmpc_end_reduce_nowait")));
-
-int omp_is_initial_device(void)
-{
-    return 0;
-}
-
-int omp_get_device_num(void)
-{
-    return atomic_load_explicit(&device_number, memory_order_relaxed);
-}
 
 /* C kernels in the same image come here too, and their teams are libomp's. */
 

@@ -81,7 +81,7 @@ static enum ferry_status read_symbols(struct ferry_image *image, Elf *elf, Elf_S
         const char *name = image->names + symbol.st_name;
         if (symbol.st_shndx != SHN_UNDEF) {
             image->symbols[image->symbol_count++] = (struct ferry_kernel){
-                name, (void *)symbol.st_value, symbol.st_size, image, LIBOMP_USE_UNKNOWN};
+                name, (void *)symbol.st_value, symbol.st_size, image, LIBOMP_USE_UNKNOWN, NULL};
             continue;
         }
         image->sets_controls |= strncmp(name, "omp_set_", 8) == 0 && !strstr(name, "_lock");
@@ -170,6 +170,26 @@ static enum ferry_status load(struct ferry_image *image, const void *bytes, size
     return FERRY_OK;
 }
 
+static enum ferry_status find_flang_kernels(struct ferry_image *image)
+{
+    const struct ferry_kernel *launcher = image_symbol(image, CPU_LAUNCH_SYMBOL);
+    if (!launcher)
+        return FERRY_OK;
+    image->launch_teams = (cpu_launch_function *)launcher->address;
+    for (size_t i = 0; i < image->symbol_count; i++) {
+        struct ferry_kernel *kernel = &image->symbols[i];
+        char *name;
+        if (asprintf(&name, "%s" KERNEL_ENVIRONMENT_SUFFIX, kernel->name) < 0)
+            return FAIL_NO_HOST_MEMORY();
+        const struct ferry_kernel *environment = image_symbol(image, name);
+        free(name);
+        kernel->configuration = environment ? environment->address : NULL;
+        if (environment && cpu_kernel_has_teams(kernel->configuration))
+            kernel->libomp_use = LIBOMP_MAYBE_USED;
+    }
+    return FERRY_OK;
+}
+
 enum ferry_status image_load(struct ferry_device *device, const void *bytes, size_t size,
                              struct ferry_image **result)
 {
@@ -179,6 +199,8 @@ enum ferry_status image_load(struct ferry_device *device, const void *bytes, siz
     image->device = device;
     image->file = memfd_create("ferry-device-image", MFD_CLOEXEC);
     enum ferry_status status = load(image, bytes, size);
+    if (status == FERRY_OK)
+        status = find_flang_kernels(image);
     if (status == FERRY_OK)
         *result = image;
     else

@@ -3,6 +3,7 @@
 #define FERRY_PLUGINS_HOST_IMAGE_H
 
 #include "common/support.h"
+#include "devicertl/cpu/launch.h"
 
 enum { MAX_HOST_DEVICES = 64 };
 
@@ -30,6 +31,8 @@ struct ferry_kernel {
     size_t size;
     const struct ferry_image *image;
     _Atomic enum libomp_use libomp_use;
+    /* Set only for flang's kernels, which the image's `launch_teams` must start. */
+    const struct kernel_configuration *configuration;
 };
 
 struct ferry_image {
@@ -41,7 +44,8 @@ struct ferry_image {
     size_t symbol_count;
     struct address_range code;
     struct address_range imports; /* the slots that the loader filled with other libraries' code */
-    bool sets_controls;           /* it calls some omp_set_ routine */
+    cpu_launch_function *launch_teams;
+    bool sets_controls; /* it calls some omp_set_ routine */
 };
 
 enum ferry_status image_match(const void *bytes, size_t size, struct ferry_image_match *match);

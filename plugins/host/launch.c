@@ -20,7 +20,7 @@ static __attribute__((noinline)) void call_through_ffi(const struct ferry_launch
 }
 
 /* Every parameter is a word, and on x86-64 a function ignores any words beyond its own. */
-static void call(const struct ferry_launch *launch)
+static void call_function(const struct ferry_launch *launch)
 {
     typedef uint64_t w;
     typedef void in_registers(w, w, w, w, w, w);
@@ -35,6 +35,24 @@ static void call(const struct ferry_launch *launch)
                                                 A(15));
     else
         call_through_ffi(launch);
+}
+
+static __attribute__((noinline)) void call_for_each_team(const struct ferry_launch *launch)
+{
+    const struct ferry_kernel *kernel = launch->kernel;
+    kernel->image->launch_teams(&(struct cpu_launch){.call = call_function,
+                                                     .kernel = launch,
+                                                     .configuration = kernel->configuration,
+                                                     .teams = (int32_t)launch->teams[0],
+                                                     .threads = (int32_t)launch->threads[0]});
+}
+
+static void call(const struct ferry_launch *launch)
+{
+    if (launch->kernel->configuration)
+        call_for_each_team(launch);
+    else
+        call_function(launch);
 }
 
 /* What a region sets is its own initial task's, and must not outlast it. */

@@ -22,10 +22,14 @@ static void read_dynamic_section(struct program *program, Elf_Scn *section, size
     program->search_path = runpath ? runpath : rpath;
 }
 
-gboolean program_open(const char *name, struct program *program, GError **error)
+char *program_find(const char *name)
 {
-    g_autofree char *found = g_find_program_in_path(name);
-    const char *path = found ? found : name;
+    char *found = g_find_program_in_path(name);
+    return found ? found : g_strdup(name);
+}
+
+gboolean program_open(const char *path, struct program *program, GError **error)
+{
     /* Opening a pipe would wait for its writer. */
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "%s is not a file", path);

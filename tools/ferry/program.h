@@ -14,8 +14,11 @@ struct program {
     gboolean has_rpath;          /* a DT_RPATH that no DT_RUNPATH overrides */
 };
 
-/* Finds `name` as a shell would. Fails if it is missing or is not an ELF file. */
-gboolean program_open(const char *name, struct program *program, GError **error);
+/* The file that a shell would run for `name`, or else `name` itself. The caller frees it. */
+char *program_find(const char *name);
+
+/* Fails if the file is missing or is not ELF. */
+gboolean program_open(const char *path, struct program *program, GError **error);
 void program_close(struct program *program);
 
 /* Whether Ferry has a library by the name in `offload_library`. */

@@ -43,7 +43,8 @@ static gboolean holds_images(const char *name)
 void ranks_choose_device(const char *program)
 {
     guint64 rank = local_rank();
-    json_auto_t *devices = machine_devices(holds_images(program) ? program : NULL);
+    g_autofree char *path = program_find(program);
+    json_auto_t *devices = machine_devices(holds_images(path) ? path : NULL);
     json_auto_t *gpus = json_array();
     json_auto_t *cpus = json_array();
     for (size_t i = 0; i < json_array_size(devices); i++) {

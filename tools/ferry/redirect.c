@@ -18,7 +18,8 @@ void redirect_prepend(const char *variable, const char *item)
 static gboolean follows_library_path(const char *name)
 {
     struct program program;
-    if (!program_open(name, &program, NULL))
+    g_autofree char *path = program_find(name);
+    if (!program_open(path, &program, NULL))
         return FALSE;
 
     if (program.offload_library && !program_library_is_provided(&program))

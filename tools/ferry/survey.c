@@ -186,7 +186,9 @@ static json_t *survey_program(const char *name)
 {
     GError *error = NULL;
     struct program program;
-    if (!program_open(name, &program, &error))
+    g_autofree char *path =
+        g_file_test(name, G_FILE_TEST_IS_REGULAR) ? g_strdup(name) : program_find(name);
+    if (!program_open(path, &program, &error))
         tool_fail(TOOL_EXIT_FAILURE, "%s", error->message);
     if (!program.is_linked)
         tool_fail(TOOL_EXIT_FAILURE,

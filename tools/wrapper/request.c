@@ -62,8 +62,8 @@ static void edit_architectures(struct request *request, const char *list, gboole
             edit_native_architectures(request, add);
         else if (strcmp(*name, "all") == 0 && !add)
             g_ptr_array_set_size(request->architectures, 0);
-        else
-            edit_architecture(request, *name, add);
+        else /* x86_64 is how the runtime's messages name the CPU device */
+            edit_architecture(request, strcmp(*name, "x86_64") == 0 ? "cpu" : *name, add);
     }
 }
 
