@@ -12,7 +12,7 @@ function(ferry_sim_library name)
 endfunction()
 
 # Twins and stand-ins call into the engine, so it exports everything.
-ferry_sim_library(ferry-sim engine/access.c engine/amdgcn.c engine/block.c engine/calls.c
+ferry_sim_library(ferry-sim engine/access.c engine/amdgcn.c engine/amdgcn_math.c engine/block.c engine/calls.c
                   engine/copy.c engine/device.c engine/driver.c engine/grid.c engine/memory.c engine/module.c
                   engine/nvptx.c engine/nvptx_libc.c engine/nvptx_math.c engine/thread.c
                   engine/warp.c engine/work.c)
@@ -56,3 +56,9 @@ function(ferry_sim_image output architecture source)
         DEPENDS ${source} ferry-sim ${folder}/run ${rewriter}
         COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()
+
+if(TARGET ferry-sim-cuda AND TARGET ferry-sim-hsa)
+    add_subdirectory(tests)
+else()
+    message(WARNING "The simulator's tests are skipped: they need the CUDA and AMDGPU plugins")
+endif()
