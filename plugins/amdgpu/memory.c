@@ -1,5 +1,6 @@
 /* Allocating memory, and granting GPUs access to it. */
 #include "amdgpu/amdgpu_plugin.h"
+#include "common/host_locks.h"
 
 static enum ferry_status allocate_from(hsa_amd_memory_pool_t pool, size_t bytes, void **address)
 {
@@ -56,22 +57,29 @@ void amdgpu_release(struct ferry_device *device, enum ferry_memory_kind kind, vo
     amdgpu_free(address);
 }
 
+/* Naming no agent opens the range to every GPU. */
+static enum ferry_status pin(void *address, size_t bytes, void **view)
+{
+    return ROCM_CALL(hsa_amd_memory_lock, address, bytes, NULL, 0, view);
+}
+
+static void unpin(void *address)
+{
+    hsa.hsa_amd_memory_unlock(address);
+}
+
 enum ferry_status amdgpu_lock_host(struct ferry_device *device, void *address, size_t bytes,
                                    void **view)
 {
     (void)device;
-    /* For every GPU, so that a second lock of the range takes nothing away from the first. */
-    void *locked;
-    TRY(ROCM_CALL(hsa_amd_memory_lock, address, bytes, NULL, 0, &locked));
-    *view = locked;
-    return FERRY_OK;
+    return host_lock_acquire(address, bytes, pin, view);
 }
 
 void amdgpu_unlock_host(struct ferry_device *device, void *address)
 {
     (void)device;
     if (fault_allows_cleanup())
-        hsa.hsa_amd_memory_unlock(address);
+        host_lock_release(address, unpin);
 }
 
 /* Opens one GPU's memory to others, an allocation at a time and only when a copy needs it, so a

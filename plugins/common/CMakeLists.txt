@@ -1,4 +1,4 @@
-add_library(ferry_plugin_common STATIC elf_image.c strided.c support.c)
+add_library(ferry_plugin_common STATIC elf_image.c host_locks.c strided.c support.c)
 target_include_directories(ferry_plugin_common PUBLIC ${PROJECT_SOURCE_DIR}/plugins)
 target_link_libraries(ferry_plugin_common PUBLIC ferry_headers PkgConfig::LIBELF ${CMAKE_DL_LIBS})
 # Drivers keep callbacks into a plugin, so it must stay mapped.

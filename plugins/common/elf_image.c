@@ -26,8 +26,9 @@ static bool sections_are_sound(const struct elf_image *image, size_t size)
         GElf_Shdr header;
         if (!gelf_getshdr(section, &header) || !elf_strptr(image->elf, names, header.sh_name))
             return false;
-        /* Relocatable cubins mark sections that take no room with types of their own. */
-        bool takes_room = header.sh_type != SHT_NOBITS && header.sh_type < SHT_LOPROC;
+        /* Relocatable cubins mark writable sections that take no room with types of their own. */
+        bool takes_room = header.sh_type != SHT_NOBITS &&
+                          !(header.sh_type >= SHT_LOPROC && (header.sh_flags & SHF_WRITE));
         if (takes_room && !lies_within(header.sh_offset, header.sh_size, size))
             return false;
     }

@@ -1,8 +1,6 @@
 /* Allocating device, pinned and managed memory, and pinning the user's. */
+#include "common/host_locks.h"
 #include "cuda/cuda_plugin.h"
-
-#include <pthread.h>
-#include <stdlib.h>
 
 enum ferry_status cuda_allocate(struct ferry_device *device, enum ferry_memory_kind kind,
                                 size_t bytes, void **address)
@@ -35,70 +33,28 @@ void cuda_release(struct ferry_device *device, enum ferry_memory_kind kind, void
         cuda.cuMemFree((CUdeviceptr)address);
 }
 
-/* The driver registers a range once for the whole process, however many GPUs lock it. */
-struct registration {
-    struct registration *next;
-    void *address;
-    size_t bytes;
-    size_t users;
-};
-
-static pthread_mutex_t registrations_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct registration *registrations;
-
-static struct registration **registration_find(const void *address)
+static enum ferry_status pin(void *address, size_t bytes, void **view)
 {
-    struct registration **link = &registrations;
-    while (*link && (*link)->address != address)
-        link = &(*link)->next;
-    return link;
+    *view = address;
+    return CUDA_CALL(cuMemHostRegister, address, bytes,
+                     CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
 }
 
-static enum ferry_status registration_acquire(void *address, size_t bytes)
+static void unpin(void *address)
 {
-    struct registration *known = *registration_find(address);
-    if (known && bytes <= known->bytes) {
-        known->users++;
-        return FERRY_OK;
-    }
-    struct registration *added = malloc(sizeof *added);
-    if (!added)
-        return FAIL_NO_HOST_MEMORY();
-    enum ferry_status status =
-        CUDA_CALL(cuMemHostRegister, address, bytes,
-                  CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
-    if (status != FERRY_OK) {
-        free(added);
-        return status;
-    }
-    *added = (struct registration){registrations, address, bytes, 1};
-    registrations = added;
-    return FERRY_OK;
+    cuda.cuMemHostUnregister(address);
 }
 
 enum ferry_status cuda_lock_host(struct ferry_device *device, void *address, size_t bytes,
                                  void **view)
 {
     (void)device;
-    pthread_mutex_lock(&registrations_lock);
-    enum ferry_status status = registration_acquire(address, bytes);
-    pthread_mutex_unlock(&registrations_lock);
-    if (status == FERRY_OK)
-        *view = address;
-    return status;
+    return host_lock_acquire(address, bytes, pin, view);
 }
 
 void cuda_unlock_host(struct ferry_device *device, void *address)
 {
     (void)device;
-    if (!driver_allows_cleanup())
-        return;
-    pthread_mutex_lock(&registrations_lock);
-    struct registration **link = registration_find(address), *known = *link;
-    if (known && --known->users == 0) {
-        cuda.cuMemHostUnregister(address);
-        *link = known->next;
-        free(known);
-    }
-    pthread_mutex_unlock(&registrations_lock);
+    if (driver_allows_cleanup())
+        host_lock_release(address, unpin);
 }

@@ -107,6 +107,8 @@ TEST_F(ContractMemory, LockedMemoryIsCopiedThroughItsViewUntilTheLastUnlock)
     MUST(plugin->lock_host(other.device, host.data(), bytes, &otherView));
     activate();
     MUST(plugin->lock_host(device, host.data(), bytes, &view));
+    EXPECT_FAILURE(plugin->lock_host(device, host.data(), bytes + 1, &view), FERRY_INVALID,
+                   "locked already");
     other.activate();
     plugin->unlock_host(other.device, host.data());
     activate();
