@@ -24,5 +24,9 @@ foreach(header omp.h ompx.h omp-tools.h)
 endforeach()
 install(DIRECTORY ${FERRY_LIB_DIR}/libomp-include DESTINATION ${FERRY_LIB_SUBDIR})
 
-configure_file(explain-undefined ${FERRY_LIB_DIR}/explain-undefined COPYONLY)
-install(PROGRAMS explain-undefined DESTINATION ${FERRY_LIB_SUBDIR})
+# Scripts that the compilers call.
+foreach(script explain-undefined flang-lto/flang flang-lto/ptxas)
+    configure_file(${script} ${FERRY_LIB_DIR}/${script} COPYONLY)
+    cmake_path(GET script PARENT_PATH folder)
+    install(PROGRAMS ${script} DESTINATION ${FERRY_LIB_SUBDIR}/${folder})
+endforeach()

@@ -93,7 +93,9 @@ static void note_compiler_word(struct request *request, const char *word)
         request->has_input = TRUE;
     else if (IS_ONE_OF(word, "-E", "-M", "-MM"))
         request->preprocesses_only = request->stops_before_link = TRUE;
-    else if (IS_ONE_OF(word, "-c", "-S", "-fsyntax-only", "--precompile", "--analyze",
+    else if (strcmp(word, "-S") == 0)
+        request->wants_assembly = request->stops_before_link = TRUE;
+    else if (IS_ONE_OF(word, "-c", "-fsyntax-only", "--precompile", "--analyze",
                        "--offload-device-only"))
         request->stops_before_link = TRUE;
     else if (g_str_has_prefix(word, "-fopenmp-targets=") ||

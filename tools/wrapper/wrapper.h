@@ -22,6 +22,7 @@ struct request {
     gboolean has_input;
     gboolean optimises;
     gboolean preprocesses_only;
+    gboolean wants_assembly;
     gboolean stops_before_link;
     gboolean chooses_gpu_libraries; /* by --rocm-path, -nogpulib and the like */
 };
