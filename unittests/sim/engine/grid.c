@@ -11,6 +11,7 @@ enum {
     FIRST_RESIDENT_BLOCKS = 2, /* more are let in while these only spin */
     MAX_RESIDENT_BLOCKS = 32,
     SLICE_EFFORT = 50000,
+    SPINNING_SLICE_EFFORT = 2000,
     /* After this many slices a kernel shares the GPU, in case it waits in a way that writes. */
     SLICES_ALONE = 200,
 };
@@ -78,10 +79,16 @@ static void blocks_admit(struct sim_grid *grid)
     }
 }
 
+static bool slice_is_spinning(void)
+{
+    return sim_slice.polled && !sim_slice.wrote && !sim_slice.fault;
+}
+
 static void slice_run(struct sim_grid *grid)
 {
     blocks_admit(grid);
-    while (grid->resident_count > 0 && sim_slice.effort < SLICE_EFFORT && !sim_slice.fault) {
+    while (grid->resident_count > 0 && !sim_slice.fault &&
+           sim_slice.effort < (slice_is_spinning() ? SPINNING_SLICE_EFFORT : SLICE_EFFORT)) {
         struct sim_block **block = &grid->resident[sim_random(grid->resident_count)];
         sim_block_run(*block);
         if ((*block)->live_warps > 0)
@@ -129,7 +136,7 @@ enum sim_progress sim_grid_run(struct sim_grid *grid)
     sim_access_begin_slice();
     slice_run(grid);
 
-    bool spinning = sim_slice.polled && !sim_slice.wrote && !sim_slice.fault;
+    bool spinning = slice_is_spinning();
     if (spinning)
         spinning_note(grid, start_ns ? cpu_time_ns() - start_ns : 0);
     else

@@ -16,8 +16,7 @@ class Tables:
         self.lines.append(f"{name} = private constant {type_name} {value}")
         return f"ptr {name}"
 
-    def string(self, symbol):
-        text = plain_name(symbol)
+    def string(self, text):
         length = len(re.sub(r"\\..", "_", text)) + 1
         return self.constant(f"[{length} x i8]", f'c"{text}\\00"')
 
@@ -50,9 +49,19 @@ class Tables:
     def kernel(self, kernel):
         entry, layout = self.entry(kernel)
         return (
-            f"{{{self.string(kernel.name)}, ptr {entry}, {self.array('{i32, i32}', layout)}, "
+            f"{{{self.string(plain_name(kernel.name))}, ptr {entry}, {self.array('{i32, i32}', layout)}, "
             f"i32 {len(layout)}, i32 {kernel.max_threads}, i32 {kernel.lds_id}}}"
         )
+
+
+def name_in_image(variable):
+    """The NVPTX back end respells the dots in a constructor's name, and only then names the
+    variable that points at it. Here the second step has happened without the first."""
+    name = plain_name(variable.name)
+    if not re.match(r"__(init|fini)_array_object_", name):
+        return name
+    function = plain_name(variable.value.removeprefix("@"))
+    return name.replace(function.replace(".", "_"), function.replace(".", "_$_"))
 
 
 def describe(module, text, shared_bytes):
@@ -60,7 +69,7 @@ def describe(module, text, shared_bytes):
     tables = Tables(module)
     kernels = [tables.kernel(function) for function in module.functions if function.is_kernel]
     variables = [
-        f"{{{tables.string(variable.name)}, ptr @{variable.name}, i64 {size}}}"
+        f"{{{tables.string(name_in_image(variable))}, ptr @{variable.name}, i64 {size}}}"
         for variable in module.variables
         if (size := module.types.size(variable.type))
     ]
