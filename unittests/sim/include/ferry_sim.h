@@ -22,8 +22,8 @@ void ferry_sim_print_calls(void);
 void ferry_sim_fail(const char *pattern, int code, uint64_t skip, uint64_t times);
 void ferry_sim_clear_failures(void);
 
-/* How many objects exist now of a kind that matches the pattern: memory, module, context, stream,
- * event, signal, queue, reader or executable. */
+/* How many objects exist now of a kind that matches the pattern: memory, module, stream, event,
+ * signal, queue, reader or executable. */
 uint64_t ferry_sim_live(const char *pattern);
 
 /* Why a driver last refused a call or a kernel last faulted; empty if neither has happened. */

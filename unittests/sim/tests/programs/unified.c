@@ -1,0 +1,22 @@
+/* On a GPU that shares host memory, a kernel follows host pointers that no clause maps. */
+#include <omp.h>
+#include <stdlib.h>
+
+#pragma omp requires unified_shared_memory
+
+struct node {
+    int value;
+    struct node *next;
+};
+
+int main(void)
+{
+    struct node *last = calloc(1, sizeof *last), first = {1, last};
+    if (!last)
+        return 1;
+#pragma omp target
+    first.next->value = omp_is_initial_device() ? -1 : first.value + 1;
+    int value = last->value;
+    free(last);
+    return value != 2;
+}
