@@ -3,12 +3,16 @@
 #include "support/diagnostics.h"
 #include "support/source.h"
 #include <inttypes.h>
+#include <string.h>
 
 void die_in_construct(const struct __tgt_ident *ident, const char *kernel)
 {
     struct source_text place = source_location(ident);
     if (place.text[0])
         die("%s: %s", place.text, failure());
+    /* Flang, whose names start _Q, says no more with -g. */
+    if (kernel && strstr(kernel, "__Q"))
+        die("target region in %s: %s", source_kernel(kernel).text, failure());
     if (kernel)
         die("target region in %s: %s (build with -g to see files and variable names)",
             source_kernel(kernel).text, failure());

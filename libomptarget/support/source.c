@@ -24,15 +24,19 @@ struct source_text source_location(const struct __tgt_ident *ident)
     const char *fields = ident ? ident->Source : NULL;
     struct source_text file = field(fields, 0);
     struct source_text result = {""};
-    if (file.text[0])
+    if (strcmp(file.text, "FIRModule") == 0) /* flang gives only the program unit */
+        snprintf(result.text, sizeof result.text, "%.480s, line %.20s", field(fields, 1).text,
+                 field(fields, 2).text);
+    else if (file.text[0])
         snprintf(result.text, sizeof result.text, "%.480s:%.20s", file.text, field(fields, 2).text);
     return result;
 }
 
 struct source_text source_variable(const char *name)
 {
+    /* Flang puts the file first, and no expression starts like a path. */
     if (!name || name[0] == ';')
-        return field(name, 0);
+        return field(name, name && (name[1] == '/' || name[1] == '.'));
     struct source_text symbol;
     snprintf(symbol.text, sizeof symbol.text, "%s", name);
     return symbol;
