@@ -1,0 +1,69 @@
+! On the CPU device, teams run at the same time and their reductions do not race.
+program cpu_teams
+    use omp_lib
+    implicit none
+
+    call check_regions_run_on_a_device()
+    if (min(omp_get_num_procs(), omp_get_max_threads()) < 2) then
+        print *, "skipped: teams cannot overlap on one core"
+        stop 77
+    end if
+    call teams_overlap()
+    call reductions_do_not_race()
+    call tasks_know_their_team()
+
+contains
+    include "check.inc"
+
+    subroutine teams_overlap()
+        integer :: arrived, seen, met
+        real(8) :: deadline
+
+        arrived = 0
+        met = 0
+        !$omp target teams num_teams(2) map(tofrom: arrived, met) private(seen, deadline)
+        !$omp atomic
+        arrived = arrived + 1
+        deadline = omp_get_wtime() + 30
+        do
+            !$omp atomic read
+            seen = arrived
+            if (seen == 2 .or. omp_get_wtime() > deadline) exit
+        end do
+        !$omp atomic
+        met = met + seen / 2
+        !$omp end target teams
+        call check(met == 2, "two teams run at once")
+    end subroutine
+
+    subroutine reductions_do_not_race()
+        integer, parameter :: teams = 100000
+        integer :: total, i
+
+        total = 0
+        !$omp target teams distribute num_teams(teams) map(tofrom: total) reduction(+: total)
+        do i = 1, teams
+            total = total + 1
+        end do
+        call check(total == teams, "a reduction over many teams")
+    end subroutine
+
+    subroutine tasks_know_their_team()
+        integer :: runs(0:2), i
+
+        runs = 0
+        !$omp target teams num_teams(3) map(tofrom: runs)
+        !$omp parallel
+        !$omp master
+        do i = 1, 50
+            !$omp task shared(runs)
+            !$omp atomic
+            runs(omp_get_team_num()) = runs(omp_get_team_num()) + 1
+            !$omp end task
+        end do
+        !$omp end master
+        !$omp end parallel
+        !$omp end target teams
+        call check(all(runs == 50), "tasks know their team")
+    end subroutine
+end program
