@@ -1,5 +1,6 @@
 #include "wrapper/wrapper.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { OLDEST_CLANG = 19, OLDEST_FLANG = 22, NEWEST_LLVM = 23 };
@@ -21,7 +22,7 @@ static char **split_command(const char *text)
     return words;
 }
 
-/* Whether the compiler succeeds with these arguments. `output` may be NULL. */
+/* Whether the compiler succeeds with these arguments. It is silent if `output` is NULL. */
 static gboolean ask(const struct compiler *compiler, const char **arguments, char **output)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -31,11 +32,16 @@ static gboolean ask(const struct compiler *compiler, const char **arguments, cha
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), PROBING, "1", TRUE);
 
     int status;
-    GSpawnFlags quiet = output ? 0 : G_SPAWN_STDOUT_TO_DEV_NULL | G_SPAWN_STDERR_TO_DEV_NULL;
-    if (!g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH | quiet, NULL, NULL, output,
-                      NULL, &status, NULL))
+    g_autofree char *answer = NULL;
+    g_autofree char *complaints = NULL;
+    if (!g_spawn_sync(NULL, command, environment, G_SPAWN_SEARCH_PATH, NULL, NULL, &answer,
+                      &complaints, &status, NULL))
         tool_fail(127, "cannot run %s; install it, or name another compiler in %s", command[0],
                   compiler_setting(compiler->language));
+    if (output) {
+        fputs(complaints, stderr);
+        *output = g_steal_pointer(&answer);
+    }
     return status == 0;
 }
 

@@ -105,6 +105,8 @@ void flags_add_targets(GPtrArray *command, const struct compiler *compiler,
     if (!request->chooses_gpu_libraries && lacks_rocm_libraries(compiler, request)) {
         add_vendor_scope(command, compiler, request, VENDOR_AMD);
         add(command, "-nogpulib");
+        if (compiler->language == LANGUAGE_FORTRAN)
+            add(command, "-Qunused-arguments"); /* flang cannot excuse just one */
     }
 }
 

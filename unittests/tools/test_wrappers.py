@@ -1,0 +1,90 @@
+import shlex
+import shutil
+import unittest
+
+from support import BUILD, CC, LIBDIR, LINK, WHERE, CommandTest
+
+CXX = BUILD / "bin/ferry-c++"
+FC = BUILD / "bin/ferry-fc"
+
+
+class Wrappers(CommandTest):
+    def shown(self, *arguments, **settings):
+        return shlex.split(self.quiet(CC, "--showme", *arguments, **settings))
+
+    def test_each_step_is_free_of_warnings(self):
+        self.assertIn("#pragma omp target", self.quiet(CC, "-Werror", "-E", WHERE))
+        self.assertIn("omp.h", self.quiet(CC, "-Werror", "-M", WHERE))
+        self.quiet(CC, "-Werror", "-c", WHERE)
+        self.quiet(CC, "-Werror", *LINK, "where.o", "-o", "steps")
+        self.assert_runs_on_ferry("./steps")
+
+    def test_queries_do_not_link(self):
+        self.assertIn("clang version", self.quiet(CC, "--version"))
+        self.assertIn("clang version", self.call(CXX, "-v", "-I", "folder").stderr)
+        self.assertIn("--offload-arch", self.quiet(FC, "--help"))
+        self.assert_refused("no input files", CC, status=1)
+
+    def test_a_shared_library_brings_ferry_with_it(self):
+        self.quiet(CXX, "-Werror", "-fPIC", "-shared", "-x", "c++", WHERE, "-o", "libwhere.so")
+        self.quiet("clang-22", *LINK, self.folder / "libwhere.so", "-o", "uses-library")
+        self.assert_runs_on_ferry("./uses-library")
+
+    def test_source_from_a_pipe_keeps_its_kernels(self):
+        self.quiet(CC, *LINK, "-x", "c", "-", "-o", "piped", stdin=WHERE.read_text())
+        self.assert_runs_on_ferry("./piped")
+
+    @unittest.skipUnless(shutil.which("clang-19"), "clang-19 is not installed")
+    def test_a_setting_picks_the_compiler(self):
+        self.assertIn("version 19", self.quiet(CC, "--version", FERRY_CC="env clang-19"))
+        self.quiet(CC, "-Werror", "-c", WHERE, "-o", "old.o", FERRY_CC="clang-19")
+        if not LINK:  # only one clang's sanitizer runtime is installed
+            self.quiet(CC, "-Werror", "old.o", "-o", "old", FERRY_CC="clang-19")
+            self.assert_runs_on_ferry("./old")
+
+    @unittest.skipUnless(shutil.which("flang-22"), "flang-22 is not installed")
+    def test_c_and_fortran_kernels_share_a_program(self):
+        (self.folder / "part.f90").write_text(
+            "subroutine part(x) bind(c)\n!$omp target parallel\n!$omp single\nx = x + 1\n"
+            "!$omp end single\n!$omp end target parallel\nend\n"
+        )
+        self.quiet(FC, "-Werror", "-c", "part.f90")
+        self.quiet(CC, *LINK, WHERE, "part.o", "-o", "mixed")
+        self.assert_runs_on_ferry("./mixed")
+        self.assert_refused("in one program", FC, "--offload-arch=cpu,sm_90", "-c", "part.f90")
+
+    def test_unusable_compilers_are_named(self):
+        self.assert_refused("FERRY_CC", CC, "-c", WHERE, FERRY_CC="no-such-clang", status=127)
+        self.assert_refused("gcc is not clang 19 to 23", CC, "-c", WHERE, FERRY_CC="gcc")
+        self.assert_refused("not one of Ferry's wrappers", CC, "-c", WHERE, FERRY_CC=CC)
+
+    def test_architectures(self):
+        def chosen(*arguments):
+            words = self.shown("-c", *arguments)
+            return [w for w in words if w.startswith(("--offload-arch", "-fopenmp-targets"))]
+
+        self.assertEqual(chosen(), ["-fopenmp-targets=x86_64-pc-linux-gnu"])
+        self.assertEqual(
+            chosen("--offload-arch=SM_90,gfx90a,sm_90", "--no-offload-arch=gfx90a"),
+            ["-fopenmp-targets=nvptx64-nvidia-cuda", "--offload-arch=sm_90"],
+        )
+        self.assertEqual(chosen("-fopenmp-targets=nvptx64"), ["-fopenmp-targets=nvptx64"])
+        self.assert_refused("not 'h100'", CC, "--offload-arch=h100", WHERE)
+        self.assert_refused("needs a value", CC, "--offload-arch=", WHERE)
+
+    def test_showme_can_be_pasted_into_a_shell(self):
+        awkward = ['-DTEXT="it\'s $HOME"', "a b.c", ""]
+        self.assertEqual(self.shown(*awkward)[-3:], awkward)
+        self.assertIn(f"-L{LIBDIR}", self.shown("a.c"))
+        self.assertNotIn(f"-L{LIBDIR}", self.shown("-c", "a.c"))
+
+    def test_response_files(self):
+        (self.folder / "plain").write_text("-c 'a b.c'")
+        (self.folder / "outer").write_text("@plain\n--offload-arch=gfx90a")
+        (self.folder / "loop").write_text("@loop")
+        words = self.shown("@outer")
+        self.assertEqual(words[-1], "@plain")
+        self.assertIn("-fopenmp-targets=amdgcn-amd-amdhsa", words)
+        self.assertNotIn(f"-L{LIBDIR}", words)
+        self.assertEqual(self.shown("@/dev/stdin", stdin="-c x.c")[-2:], ["-c", "x.c"])
+        self.assert_refused("name itself", CC, "@loop")
