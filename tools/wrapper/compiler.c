@@ -45,6 +45,15 @@ static gboolean ask(const struct compiler *compiler, const char **arguments, cha
     return status == 0;
 }
 
+char *compiler_find_file(const struct compiler *compiler, const char *name)
+{
+    g_autofree char *option = g_strconcat("-print-file-name=", name, NULL);
+    g_autofree char *path = NULL;
+    gboolean found = ask(compiler, (const char *[]){option, NULL}, &path) &&
+                     g_path_is_absolute(g_strchomp(path));
+    return found ? g_steal_pointer(&path) : NULL;
+}
+
 /* A dry run leaves the search, and the judgement of what it finds, to the compiler. */
 gboolean compiler_finds_rocm_libraries(const struct compiler *compiler, const char *architecture,
                                        const char *code_object_option)

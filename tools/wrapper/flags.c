@@ -170,16 +170,43 @@ static void add_embedded_gpu_runtimes(GPtrArray *command, const char *runtimes,
         add(command, "-Wl,--opt-level=O2");
 }
 
+/* -Wl would split the folder's name at a comma. */
+static void add_run_path(GPtrArray *command, const char *folder)
+{
+    add(command, "-Xlinker");
+    add(command, "-rpath");
+    add(command, "-Xlinker");
+    add(command, "%s", folder);
+}
+
+/* Clang would put a sanitizer's static runtime into the CPU image too, where it cannot be linked.
+ * The shared one serves both, so kernels are checked along with the host. */
+static void add_shared_sanitizer(GPtrArray *command, const struct compiler *compiler,
+                                 const char *runtime)
+{
+    g_autofree char *name = g_strdup_printf("libclang_rt.%s-x86_64.so", runtime);
+    g_autofree char *per_target_name = g_strdup_printf("libclang_rt.%s.so", runtime);
+    g_autofree char *path = compiler_find_file(compiler, name);
+    if (!path)
+        path = compiler_find_file(compiler, per_target_name);
+    if (!path)
+        tool_fail(TOOL_EXIT_FAILURE,
+                  "the compiler has no %s; on Debian, install libclang-rt-%u-dev", name,
+                  compiler->version);
+    g_autofree char *folder = g_path_get_dirname(path);
+    add(command, "-fno-sanitize-link-runtime");
+    add(command, "%s", path);
+    add_run_path(command, folder);
+}
+
 void flags_add_link(GPtrArray *command, const struct compiler *compiler,
                     const struct request *request)
 {
     const char *libdir = tool_libdir();
     add(command, "-L%s", libdir);
-    /* -Wl would split the folder's name at a comma. */
-    add(command, "-Xlinker");
-    add(command, "-rpath");
-    add(command, "-Xlinker");
-    add(command, "%s", libdir);
+    add_run_path(command, libdir);
+    if (request->sanitizer_runtime && targets(request, VENDOR_CPU))
+        add_shared_sanitizer(command, compiler, request->sanitizer_runtime);
 
     /* Only Fortran needs this, but a C or C++ compiler may be the one that links it. */
     add_for_device_linker(command, VENDOR_CPU,

@@ -86,6 +86,18 @@ static gboolean consume_own_option(struct request *request, const char *word)
     return TRUE;
 }
 
+/* The runtimes for addresses and threads each include the one for undefined behaviour. */
+static void note_sanitizers(struct request *request, const char *list)
+{
+    g_auto(GStrv) kinds = g_strsplit(list, ",", -1);
+    if (g_strv_contains((const char **)kinds, "address"))
+        request->sanitizer_runtime = "asan";
+    else if (g_strv_contains((const char **)kinds, "thread"))
+        request->sanitizer_runtime = "tsan";
+    else if (g_strv_contains((const char **)kinds, "undefined") && !request->sanitizer_runtime)
+        request->sanitizer_runtime = "ubsan_standalone";
+}
+
 static void note_compiler_word(struct request *request, const char *word)
 {
     if (word[0] != '-' || !word[1] || g_str_has_prefix(word, "-l") ||
@@ -101,6 +113,8 @@ static void note_compiler_word(struct request *request, const char *word)
     else if (g_str_has_prefix(word, "-fopenmp-targets=") ||
              g_str_has_prefix(word, "--offload-targets="))
         request->triples = g_intern_string(value_of(word));
+    else if (g_str_has_prefix(word, "-fsanitize="))
+        note_sanitizers(request, value_of(word));
     else if (g_str_has_prefix(word, "-O"))
         request->optimises = strcmp(word, "-O0") != 0;
     else if (g_str_has_prefix(word, "-mcode-object-version="))

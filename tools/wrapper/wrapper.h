@@ -17,6 +17,7 @@ struct request {
     const char *triples;      /* the user's own -fopenmp-targets list, which is then left alone */
     int standard_input_at;    /* the place of "-" in `arguments`, or -1 */
     const char *code_object_option; /* the user's -mcode-object-version, or NULL */
+    const char *sanitizer_runtime;  /* "asan" and the like, or NULL */
     enum show show;
     gboolean wants_help;
     gboolean has_input;
@@ -38,6 +39,8 @@ void request_parse(struct request *request, char **arguments);
 /* Fails with advice if the compiler is missing or is not one that Ferry supports. */
 void compiler_find(struct compiler *compiler, enum language language, const char *default_path);
 const char *compiler_setting(enum language language);
+/* The path of one of the compiler's own files, or NULL. The caller frees it. */
+char *compiler_find_file(const struct compiler *compiler, const char *name);
 gboolean compiler_finds_rocm_libraries(const struct compiler *compiler, const char *architecture,
                                        const char *code_object_option);
 

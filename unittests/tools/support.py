@@ -1,6 +1,7 @@
 """What the tests of Ferry's commands share. FERRY_BUILD names the build folder."""
 
 import os
+import shlex
 import subprocess
 import tempfile
 import unittest
@@ -40,6 +41,13 @@ class CommandTest(unittest.TestCase):
         if done.returncode != status:
             raise AssertionError(f"{command} gave {done.returncode}:\n{done.stdout}{done.stderr}")
         return done
+
+    @classmethod
+    def sanitizer_runtime(cls):
+        """What plain clang needs in place of LINK."""
+        words = shlex.split(cls.call(CC, *LINK, "--showme:link").stdout)
+        libraries = [Path(word) for word in words if "libclang_rt" in word]
+        return [flag for path in libraries for flag in (path, f"-Wl,-rpath,{path.parent}")]
 
     def quiet(self, *command, **options):
         done = self.call(*command, **options)

@@ -1,6 +1,6 @@
 import os
 
-from support import FERRY, LIBDIR, LINK, WHERE, CommandTest
+from support import FERRY, LIBDIR, WHERE, CommandTest
 
 
 class Run(CommandTest):
@@ -11,9 +11,10 @@ class Run(CommandTest):
         super().setUpClass()
         offload = ["clang-22", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]
         cls.call(*offload, "-c", WHERE)
+        sanitizer = cls.sanitizer_runtime()
         for name, tags in ("runpath", "enable"), ("rpath", "disable"):
             search = f"-Wl,--{tags}-new-dtags,-rpath,$ORIGIN"
-            cls.call(*offload, *LINK, "where.o", f"-L{LIBDIR}", search, "-o", name)
+            cls.call(*offload, *sanitizer, "where.o", f"-L{LIBDIR}", search, "-o", name)
         for library in LIBDIR.glob("libomptarget.so*"):
             (cls.folder / library.name).write_text("not a library")
 

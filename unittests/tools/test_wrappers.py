@@ -2,7 +2,7 @@ import shlex
 import shutil
 import unittest
 
-from support import BUILD, CC, LIBDIR, LINK, WHERE, CommandTest
+from support import BUILD, CC, LIBDIR, LINK, SOURCES, WHERE, CommandTest
 
 CXX = BUILD / "bin/ferry-c++"
 FC = BUILD / "bin/ferry-fc"
@@ -27,7 +27,8 @@ class Wrappers(CommandTest):
 
     def test_a_shared_library_brings_ferry_with_it(self):
         self.quiet(CXX, "-Werror", "-fPIC", "-shared", "-x", "c++", WHERE, "-o", "libwhere.so")
-        self.quiet("clang-22", *LINK, self.folder / "libwhere.so", "-o", "uses-library")
+        library = self.folder / "libwhere.so"
+        self.quiet("clang-22", *self.sanitizer_runtime(), library, "-o", "uses-library")
         self.assert_runs_on_ferry("./uses-library")
 
     def test_source_from_a_pipe_keeps_its_kernels(self):
@@ -52,6 +53,12 @@ class Wrappers(CommandTest):
         self.quiet(CC, *LINK, WHERE, "part.o", "-o", "mixed")
         self.assert_runs_on_ferry("./mixed")
         self.assert_refused("in one program", FC, "--offload-arch=cpu,sm_90", "-c", "part.f90")
+
+    def test_address_sanitizer_sees_inside_kernels(self):
+        overrun = SOURCES.parents[1] / "examples/plugin/overrun.c"
+        self.quiet(CC, "-fsanitize=address", overrun, "-o", "overrun")
+        no_pool = {"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD": 0, "ASAN_OPTIONS": "symbolize=0"}
+        self.assert_refused("heap-buffer-overflow", "./overrun", status=1, **no_pool)
 
     def test_unusable_compilers_are_named(self):
         self.assert_refused("FERRY_CC", CC, "-c", WHERE, FERRY_CC="no-such-clang", status=127)
