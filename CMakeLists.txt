@@ -29,6 +29,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Plugin.cmake)
 
 add_subdirectory(libomptarget)
+add_subdirectory(ompt-connector)
 add_subdirectory(plugins)
 add_subdirectory(devicertl)
 add_subdirectory(devicertl/cpu)

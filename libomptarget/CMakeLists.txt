@@ -2,12 +2,12 @@ set(core_sources
     abi/constructs.c abi/copies.c abi/devices.c abi/interop.c abi/memory.c abi/registration.c
     abi/selection.c abi/versions.c
     devices/box.c devices/device.c devices/pinning.c devices/plugins.c devices/pool.c
-    devices/queue.c devices/staging.c
+    devices/queue.c devices/staging.c devices/stamps.c
     launch/environment.c launch/grid.c launch/lane.c launch/region.c launch/transfer.c
     mapping/allocate.c mapping/attach.c mapping/commit.c mapping/decode.c mapping/enter.c
     mapping/errors.c mapping/exit.c mapping/permanent.c mapping/plan.c mapping/private.c
     mapping/resident.c mapping/table.c
-    observe/log.c
+    observe/events.c observe/log.c
     registry/image_kind.c registry/kernel.c registry/module.c registry/offer.c registry/registry.c
     registry/requirements.c
     support/diagnostics.c support/host_copy.c support/index.c support/memo.c support/settings.c

@@ -29,10 +29,15 @@ enum ferry_ompt_flag {
     FERRY_OMPT_ALWAYS = 1 << 2,
     /* The bytes are a rectangular or strided section, which the addresses only begin. */
     FERRY_OMPT_STRIDED = 1 << 3,
-    /* The operation is omp_target_memset, so it has no source bytes. */
+    /* The operation is omp_target_memset, so the source is not the program's. */
     FERRY_OMPT_FILL = 1 << 4,
-    /* The copy travelled with others, and its time is its share of theirs by size. */
+    /* The operation was done together with others, and its time is its share of theirs by size. */
     FERRY_OMPT_BATCHED = 1 << 5,
+    /* The data is from `declare target` or omp_target_associate_ptr. */
+    FERRY_OMPT_PERMANENT = 1 << 6,
+    /* On a construct's own events: it gives the program device addresses, as use_device_ptr does.
+     */
+    FERRY_OMPT_EXPOSED = 1 << 7,
 };
 
 /* A field that does not apply, or that the compiler did not supply, is NULL or 0. */
@@ -64,6 +69,15 @@ struct ferry_ompt_record {
  * ompt_get_record_ompt returns may then be cast to one, and a buffer is a plain array of them.
  * Returns 0, and changes nothing, if a trace of plain records has been started already. */
 typedef int (*ferry_ompt_trace_details_t)(void);
+
+/* "ferry_ompt_deliver_eagerly": from now on each construct or routine completes its buffer as it
+ * ends, on its own thread, so that a crash loses no record of finished work. */
+typedef void (*ferry_ompt_deliver_eagerly_t)(void);
+
+/* "ferry_ompt_use_6_0_operations": from now on copies between devices, fills and rectangular copies
+ * have the operation types of OpenMP 6.0, and records have the asynchronous types as callbacks do.
+ * Tools written for 5.x abort on those. */
+typedef void (*ferry_ompt_use_6_0_operations_t)(void);
 
 struct ferry_ompt_mapping {
     const void *host_address;

@@ -235,6 +235,9 @@ struct ferry_plugin {
      * submits through the native queue. */
     void (*native_handles)(struct ferry_device *device, struct ferry_queue *queue,
                            struct ferry_native_handles *handles);
+
+    /* Optional. Where the image's address 0 is on the device, for tools that look up its code. */
+    void *(*image_address)(struct ferry_image *image);
 };
 
 /* May be called more than once. It must not touch a driver; that is for `probe`. */

@@ -33,18 +33,20 @@ static inline struct lane *acquire(struct device *device, const struct __tgt_ide
     return lane;
 }
 
-static inline void decode(struct lane *lane, const struct map_list *list)
+static inline void decode(struct lane *lane, const struct map_list *list, struct call call)
 {
     if (unlikely(construct_decode(&lane->construct, list) != FERRY_OK))
         die_in_lane(lane);
     if (unlikely(lane->construct.observed))
-        event_construct_begin(&lane->construct);
+        event_construct_begin(&lane->construct, lane->kernel, call);
 }
 
 static inline void conclude(struct lane *lane, enum ferry_status status)
 {
     if (unlikely(status != FERRY_OK))
         die_in_lane(lane);
+    if (unlikely(lane->construct.observed))
+        event_construct_end(&lane->construct);
     construct_shrink(&lane->construct);
     lane_release(lane);
 }
@@ -62,16 +64,15 @@ static inline enum ferry_status enter_data(struct construct *construct, const st
     return construct_commit(construct);
 }
 
-static FLATTEN __attribute__((noinline)) void run_data_construct(enum construct_kind kind,
-                                                                 const struct __tgt_ident *ident,
-                                                                 int64_t number,
-                                                                 const struct map_list *list)
+static FLATTEN __attribute__((noinline)) void
+run_data_construct(enum construct_kind kind, const struct __tgt_ident *ident, int64_t number,
+                   const struct map_list *list, struct call call)
 {
     struct device *device = select_for_construct(ident, number);
     if (!device)
         return;
     struct lane *lane = acquire(device, ident, kind);
-    decode(lane, list);
+    decode(lane, list, call);
     struct construct *construct = &lane->construct;
     conclude(lane, kind == CONSTRUCT_ENTER  ? enter_data(construct, list)
                    : kind == CONSTRUCT_EXIT ? construct_exit_data(construct)
@@ -86,15 +87,16 @@ static FLATTEN __attribute__((noinline)) void run_data_construct(enum construct_
     {                                                                                          \
         struct map_list list = {                                                               \
             (size_t)MAX(count, 0), bases, begins, sizes, types, names, mappers};               \
-        run_data_construct(kind, ident, device, &list);                                        \
+        run_data_construct(kind, ident, device, &list, THIS_CALL(false));                      \
     }                                                                                          \
     void __tgt_target_data_##name##_nowait_mapper(OMP_TGT_DATA_PARAMETERS,                     \
                                                   int32_t dependence_count, void *dependences, \
                                                   int32_t noalias_count, void *noalias)        \
     {                                                                                          \
         (void)dependence_count, (void)dependences, (void)noalias_count, (void)noalias;         \
-        __tgt_target_data_##name##_mapper(ident, device, count, bases, begins, sizes, types,   \
-                                          names, mappers);                                     \
+        struct map_list list = {                                                               \
+            (size_t)MAX(count, 0), bases, begins, sizes, types, names, mappers};               \
+        run_data_construct(kind, ident, device, &list, THIS_CALL(true));                       \
     }
 
 DEFINE_DATA_CONSTRUCT(begin, CONSTRUCT_ENTER)
@@ -170,19 +172,24 @@ FLATTEN int __tgt_target_kernel(const struct __tgt_ident *ident, int64_t device_
         fall_back_or_die(lane, status);
         return 1;
     }
-    decode(lane, &(struct map_list){arguments->NumArgs, arguments->ArgBasePtrs, arguments->ArgPtrs,
-                                    arguments->ArgSizes, arguments->ArgTypes, arguments->ArgNames,
-                                    arguments->ArgMappers});
+    decode(lane,
+           &(struct map_list){arguments->NumArgs, arguments->ArgBasePtrs, arguments->ArgPtrs,
+                              arguments->ArgSizes, arguments->ArgTypes, arguments->ArgNames,
+                              arguments->ArgMappers},
+           THIS_CALL(arguments->Flags & OMP_TGT_KERNEL_NOWAIT));
     void **handle = NULL;
     if (!lane->queue.immediate && (arguments->Flags & OMP_TGT_KERNEL_NOWAIT))
         handle = claim_deferral(device);
     request.deferred = handle != NULL;
 
     status = region_run(lane, &request);
-    if (handle && status == FERRY_PENDING)
-        *handle = lane;
-    else
+    if (likely(!handle || status != FERRY_PENDING)) {
         conclude(lane, status);
+        return 0;
+    }
+    if (lane->construct.observed)
+        event_construct_deferred(&lane->construct);
+    *handle = lane;
     return 0;
 }
 

@@ -10,6 +10,7 @@ struct job {
     const char *routine;
     struct device *to;
     struct device *from;
+    struct call call;
     int fill_value; /* -1 for a copy */
     struct box box; /* last, because a task keeps only the dimensions in use */
 };
@@ -102,8 +103,9 @@ static enum ferry_status describe_rectangle(struct box *box, const struct rectan
 static enum ferry_status job_run(const struct job *job)
 {
     if (job->fill_value >= 0)
-        return transfer_fill(job->to, job->box.to, (uint8_t)job->fill_value, job->box.row_bytes);
-    return transfer_box(job->to, job->from, &job->box);
+        return transfer_fill(job->to, job->box.to, (uint8_t)job->fill_value, job->box.row_bytes,
+                             job->call);
+    return transfer_box(job->to, job->from, &job->box, job->call);
 }
 
 static size_t job_bytes(const struct job *job)
@@ -147,15 +149,19 @@ static enum ferry_status job_defer(const struct job *job, int object_count, omp_
 
 /* When the work is to be done. */
 struct schedule {
-    bool deferred;
+    struct call call;
     int object_count;
     omp_depend_t *objects;
 };
 
-static int conclude(const struct job *job, enum ferry_status status, struct schedule when)
+#define NOW ((struct schedule){.call = THIS_CALL(false)})
+#define AFTER(count, objects) ((struct schedule){THIS_CALL(true), count, objects})
+
+static int conclude(struct job *job, enum ferry_status status, struct schedule when)
 {
+    job->call = when.call;
     if (status == FERRY_OK)
-        status = when.deferred ? job_defer(job, when.object_count, when.objects) : job_run(job);
+        status = when.call.nowait ? job_defer(job, when.object_count, when.objects) : job_run(job);
     if (likely(status == FERRY_OK))
         return 0;
     report_in_routine(job->routine);
@@ -177,14 +183,14 @@ static int copy_range(const char *routine, struct schedule when, COPY_PARAMETERS
 
 int omp_target_memcpy(COPY_PARAMETERS)
 {
-    return copy_range(__func__, (struct schedule){0}, to, from, bytes, to_offset, from_offset,
-                      to_device, from_device);
+    return copy_range(__func__, NOW, to, from, bytes, to_offset, from_offset, to_device,
+                      from_device);
 }
 
 int omp_target_memcpy_async(COPY_PARAMETERS, int object_count, omp_depend_t *objects)
 {
-    return copy_range(__func__, (struct schedule){true, object_count, objects}, to, from, bytes,
-                      to_offset, from_offset, to_device, from_device);
+    return copy_range(__func__, AFTER(object_count, objects), to, from, bytes, to_offset,
+                      from_offset, to_device, from_device);
 }
 
 static int copy_rectangle(const char *routine, struct schedule when, void *to, int to_device,
@@ -206,15 +212,14 @@ static int copy_rectangle(const char *routine, struct schedule when, void *to, i
 
 int omp_target_memcpy_rect(RECTANGLE_PARAMETERS)
 {
-    return copy_rectangle(__func__, (struct schedule){0}, to, to_device, from, from_device,
+    return copy_rectangle(__func__, NOW, to, to_device, from, from_device,
                           (struct rectangle){element_bytes, rank, volume, to_offsets, from_offsets,
                                              to_dimensions, from_dimensions});
 }
 
 int omp_target_memcpy_rect_async(RECTANGLE_PARAMETERS, int object_count, omp_depend_t *objects)
 {
-    return copy_rectangle(__func__, (struct schedule){true, object_count, objects}, to, to_device,
-                          from, from_device,
+    return copy_rectangle(__func__, AFTER(object_count, objects), to, to_device, from, from_device,
                           (struct rectangle){element_bytes, rank, volume, to_offsets, from_offsets,
                                              to_dimensions, from_dimensions});
 }
@@ -232,12 +237,11 @@ static void *fill(const char *routine, struct schedule when, void *address, int 
 
 void *omp_target_memset(void *address, int value, size_t bytes, int device)
 {
-    return fill(__func__, (struct schedule){0}, address, value, bytes, device);
+    return fill(__func__, NOW, address, value, bytes, device);
 }
 
 void *omp_target_memset_async(void *address, int value, size_t bytes, int device, int object_count,
                               omp_depend_t *objects)
 {
-    return fill(__func__, (struct schedule){true, object_count, objects}, address, value, bytes,
-                device);
+    return fill(__func__, AFTER(object_count, objects), address, value, bytes, device);
 }

@@ -3,6 +3,7 @@
 #include "devices/pinning.h"
 #include "launch/lane.h"
 #include "mapping/permanent.h"
+#include "observe/events.h"
 #include "support/diagnostics.h"
 
 /* Gives a device that is open and has its variables, or NULL for the host. */
@@ -34,7 +35,29 @@ static int conclude(const char *routine, enum ferry_status status)
     return -1;
 }
 
-static void *allocate(const char *routine, enum ferry_memory_kind kind, size_t bytes, int number)
+static __attribute__((noinline)) enum ferry_status allocate_observed(struct device *device,
+                                                                     enum ferry_memory_kind kind,
+                                                                     size_t bytes, void **address,
+                                                                     struct call call)
+{
+    struct routine routine = {
+        .kind = ROUTINE_ALLOCATE, .call = call, .to.device = device, .bytes = bytes};
+    event_routine_begin(&routine);
+    enum ferry_status status = device_allocate(device, kind, bytes, address);
+    routine.to.address = *address;
+    return event_routine_end(&routine, status);
+}
+
+static __attribute__((noinline)) enum ferry_status
+free_observed(struct device *device, enum ferry_memory_kind kind, void *address, struct call call)
+{
+    struct routine routine = {.kind = ROUTINE_FREE, .call = call, .from = {device, address}};
+    event_routine_begin(&routine);
+    return event_routine_end(&routine, device_free(device, kind, address));
+}
+
+static void *allocate(const char *routine, struct call call, enum ferry_memory_kind kind,
+                      size_t bytes, int number)
 {
     struct device *device;
     void *address = NULL;
@@ -42,14 +65,16 @@ static void *allocate(const char *routine, enum ferry_memory_kind kind, size_t b
     if (status == FERRY_OK && bytes > 0 && !device)
         return malloc(bytes);
     if (status == FERRY_OK && bytes > 0)
-        status = device_allocate(device, kind, bytes, &address);
+        status = unlikely(events_wanted()) ? allocate_observed(device, kind, bytes, &address, call)
+                                           : device_allocate(device, kind, bytes, &address);
     /* Programs probe for how much memory there is, so running out is not worth a message. */
     if (status != FERRY_OUT_OF_MEMORY)
         conclude(routine, status);
     return address;
 }
 
-static void release(const char *routine, enum ferry_memory_kind kind, void *address, int number)
+static void release(const char *routine, struct call call, enum ferry_memory_kind kind,
+                    void *address, int number)
 {
     if (!address)
         return;
@@ -58,18 +83,19 @@ static void release(const char *routine, enum ferry_memory_kind kind, void *addr
     if (status == FERRY_OK && !device)
         free(address);
     else if (status == FERRY_OK)
-        status = device_free(device, kind, address);
+        status = unlikely(events_wanted()) ? free_observed(device, kind, address, call)
+                                           : device_free(device, kind, address);
     conclude(routine, status);
 }
 
-#define DEFINE_ALLOCATOR(allocate_name, free_name, kind) \
-    void *allocate_name(size_t bytes, int device)        \
-    {                                                    \
-        return allocate(__func__, kind, bytes, device);  \
-    }                                                    \
-    void free_name(void *address, int device)            \
-    {                                                    \
-        release(__func__, kind, address, device);        \
+#define DEFINE_ALLOCATOR(allocate_name, free_name, kind)                  \
+    void *allocate_name(size_t bytes, int device)                         \
+    {                                                                     \
+        return allocate(__func__, THIS_CALL(false), kind, bytes, device); \
+    }                                                                     \
+    void free_name(void *address, int device)                             \
+    {                                                                     \
+        release(__func__, THIS_CALL(false), kind, address, device);       \
     }
 
 DEFINE_ALLOCATOR(omp_target_alloc, omp_target_free, FERRY_MEMORY_DEVICE)
@@ -146,6 +172,18 @@ static enum ferry_status select_other_than_host(int number, struct device **devi
     return *device ? FERRY_OK : fail(FERRY_INVALID, "device %d is the host", number);
 }
 
+static void report_association(enum routine_kind kind, struct device *device,
+                               struct ferry_copy range, struct call call)
+{
+    struct routine routine = {.kind = kind,
+                              .call = call,
+                              .to = {device, range.to},
+                              .from.address = range.from,
+                              .bytes = range.bytes};
+    event_routine_begin(&routine);
+    event_routine_end(&routine, FERRY_OK);
+}
+
 int omp_target_associate_ptr(const void *host, const void *address, size_t bytes, size_t offset,
                              int device_number)
 {
@@ -157,6 +195,10 @@ int omp_target_associate_ptr(const void *host, const void *address, size_t bytes
         status = check_range(address, bytes);
     if (status == FERRY_OK)
         status = permanent_associate(device, host, bytes, (char *)address + offset);
+    if (status == FERRY_OK && unlikely(events_wanted()))
+        report_association(ROUTINE_ASSOCIATE, device,
+                           (struct ferry_copy){(char *)address + offset, host, bytes},
+                           THIS_CALL(false));
     return conclude(__func__, status);
 }
 
@@ -164,5 +206,10 @@ int omp_target_disassociate_ptr(const void *host, int device_number)
 {
     struct device *device;
     enum ferry_status status = select_other_than_host(device_number, &device);
-    return conclude(__func__, status == FERRY_OK ? permanent_disassociate(device, host) : status);
+    struct ferry_copy range;
+    if (status == FERRY_OK)
+        status = permanent_disassociate(device, host, &range);
+    if (status == FERRY_OK && unlikely(events_wanted()))
+        report_association(ROUTINE_DISASSOCIATE, device, range, THIS_CALL(false));
+    return conclude(__func__, status);
 }

@@ -1,3 +1,4 @@
+#include "observe/events.h"
 #include "registry/registry.h"
 #include "support/diagnostics.h"
 
@@ -6,6 +7,7 @@ static void register_or_die(const struct __tgt_bin_desc *desc, const int64_t *fl
 {
     if (registry_add(desc, flags_begin, flags_end) != FERRY_OK)
         die("cannot register %s: %s", descriptor_file(desc), failure());
+    event_library_registered(desc);
 }
 
 void __tgt_register_lib(struct __tgt_bin_desc *desc)

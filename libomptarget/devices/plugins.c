@@ -38,6 +38,11 @@ __attribute__((constructor)) static void find_library_folder(void)
         *strrchr(library_folder, '/') = '\0';
 }
 
+const char *plugins_library_folder(void)
+{
+    return library_folder ? library_folder : ".";
+}
+
 static void add_file(const char *folder, const char *separator, const char *file, const char *name)
 {
     char *path;

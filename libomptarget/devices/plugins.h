@@ -11,6 +11,9 @@ struct plugin {
     struct ferry_plugin_report report;
 };
 
+/* The folder that holds libomptarget itself. */
+const char *plugins_library_folder(void);
+
 /* Plugins from FERRY_PLUGIN_PATH come first, then those for GPUs, then the host's. */
 size_t plugins_count(void);
 

@@ -1,6 +1,7 @@
 #include "devices/queue.h"
 
 #include "devices/staging.h"
+#include "devices/stamps.h"
 #include "support/diagnostics.h"
 #include <sched.h>
 #include <string.h>
@@ -19,6 +20,7 @@ enum ferry_status queue_create(struct device *device, struct queue *queue)
 void queue_destroy(struct queue *queue)
 {
     staging_destroy(queue);
+    vector_free(&queue->stamps);
     queue->operations->destroy_queue(queue->handle);
 }
 
@@ -125,6 +127,8 @@ enum ferry_status queue_wait(struct queue *queue, uint64_t ticket)
 
 static enum ferry_status conclude(struct queue *queue, enum ferry_status status)
 {
+    if (unlikely(queue->stamps.count > 0) && status == FERRY_OK)
+        stamps_read(queue, FERRY_TICKET_ALL);
     staging_drain(queue, status == FERRY_OK);
     queue->busy = false;
     return status;
@@ -132,7 +136,11 @@ static enum ferry_status conclude(struct queue *queue, enum ferry_status status)
 
 enum ferry_status queue_finish(struct queue *queue)
 {
-    return queue->busy ? conclude(queue, queue_wait(queue, FERRY_TICKET_ALL)) : FERRY_OK;
+    if (!queue->busy)
+        return FERRY_OK;
+    if (unlikely(queue->stamps_finishes))
+        stamps_add(queue);
+    return conclude(queue, queue_wait(queue, FERRY_TICKET_ALL));
 }
 
 enum ferry_status queue_poll(struct queue *queue)

@@ -34,6 +34,12 @@ struct staging_slot {
     VECTOR(struct ferry_strided_copy) strided_deliveries;
 };
 
+/* A moment in a queue's work, measured by the device. See stamps.h. */
+struct stamp {
+    uint64_t ticket;
+    uint64_t time_ns;
+};
+
 struct queue {
     const struct ferry_plugin *operations;
     struct ferry_queue *handle;
@@ -45,6 +51,9 @@ struct queue {
     size_t current_slot;
     struct staging_slot slots[MAX_STAGING_SLOTS];
     VECTOR(struct ferry_copy) batch;
+    VECTOR(struct stamp) stamps;
+    size_t stamps_read;
+    bool stamps_finishes;
 };
 
 MUST_CHECK enum ferry_status queue_create(struct device *device, struct queue *queue);

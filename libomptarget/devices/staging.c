@@ -1,6 +1,7 @@
 #include "devices/staging.h"
 
 #include "devices/pinning.h"
+#include "devices/stamps.h"
 #include "support/host_copy.h"
 #include <ferry/strided.h>
 
@@ -58,6 +59,8 @@ static enum ferry_status advance(struct queue *queue, enum ferry_direction direc
     struct staging_slot *slot = &queue->slots[queue->current_slot];
     if (slot->used > 0) {
         TRY(queue_wait(queue, slot->ticket));
+        if (unlikely(queue->stamps.count > 0))
+            stamps_read(queue, slot->ticket);
         slot_empty(slot, true);
     }
     return FERRY_OK;

@@ -1,6 +1,7 @@
 #include "launch/lane.h"
 
 #include "mapping/permanent.h"
+#include "observe/events.h"
 #include "support/diagnostics.h"
 
 static _Thread_local struct thread_lanes {
@@ -60,6 +61,7 @@ static enum ferry_status lane_create(struct device *device, struct lane **result
 
 static void lane_destroy(struct lane *lane)
 {
+    event_lane_destroyed(&lane->construct);
     construct_destroy(&lane->construct);
     memo_free(&lane->kernels);
     vector_free(&lane->arguments);
@@ -89,6 +91,7 @@ static COLD enum ferry_status acquire_slowly(struct device *device, struct lane 
     if (atomic_load(&device->forked))
         TRY(recover_from_fork(device));
     TRY(device_open(device, registry_requires_shared_memory()));
+    event_device_opened(device);
     TRY(device_activate(device));
 
     struct lane *lane = this_thread.kept[device->number];

@@ -63,9 +63,12 @@ static inline enum ferry_status launch(struct lane *lane, const struct region_re
                                        &environment));
     }
     bind_arguments(lane, request->convention, environment, &launch);
-    if (unlikely(lane->construct.observed))
-        event_launch(&lane->construct, kernel, &launch);
-    return queue_launch(&lane->queue, &launch);
+    if (likely(!lane->construct.observed))
+        return queue_launch(&lane->queue, &launch);
+    event_launch_begin(&lane->construct, kernel, &launch, request->grid.teams[0]);
+    TRY(queue_launch(&lane->queue, &launch));
+    event_launch_end(&lane->construct);
+    return FERRY_OK;
 }
 
 /* Uploads, kernel and downloads go to the device back to back. The price is that the region keeps

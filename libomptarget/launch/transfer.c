@@ -1,6 +1,7 @@
 #include "launch/transfer.h"
 
 #include "launch/lane.h"
+#include "observe/events.h"
 #include "support/diagnostics.h"
 #include "support/host_copy.h"
 #include <ferry/strided.h>
@@ -68,37 +69,54 @@ static enum ferry_status copy_between(struct device_pair pair, const struct box 
     return status;
 }
 
-static enum ferry_status copy_from_device(struct device *to, struct queue *from,
-                                          const struct box *box)
+/* One of the lanes may be NULL, for the host. */
+static inline enum ferry_status copy_on_lanes(struct lane *to, struct lane *from,
+                                              const struct box *box)
 {
-    if (!to)
-        return queue_finish_after(from, queue_copy_box(from, FERRY_TO_HOST, box));
-    if (to == from->device)
-        return copy_between((struct device_pair){from, from, NULL}, box);
-    struct lane *lane;
-    TRY(lane_acquire(to, &lane));
-    enum ferry_status status = copy_between((struct device_pair){&lane->queue, from, NULL}, box);
-    lane_release(lane);
-    return status;
+    if (to && from)
+        return copy_between((struct device_pair){&to->queue, &from->queue, NULL}, box);
+    struct queue *queue = &(to ? to : from)->queue;
+    return queue_finish_after(queue,
+                              queue_copy_box(queue, to ? FERRY_TO_DEVICE : FERRY_TO_HOST, box));
 }
 
-enum ferry_status transfer_box(struct device *to, struct device *from, const struct box *box)
+static __attribute__((noinline)) enum ferry_status
+copy_observed(struct lane *to, struct lane *from, const struct box *box, struct call call)
+{
+    struct routine routine = {.kind = box->rank > 0 ? ROUTINE_COPY_STRIDED : ROUTINE_COPY,
+                              .call = call,
+                              .lane = to ? to : from,
+                              .to = {to ? to->queue.device : NULL, box->to},
+                              .from = {from ? from->queue.device : NULL, box->from},
+                              .bytes = box_bytes(box)};
+    event_routine_begin(&routine);
+    return event_routine_end(&routine, copy_on_lanes(to, from, box));
+}
+
+enum ferry_status transfer_box(struct device *to, struct device *from, const struct box *box,
+                               struct call call)
 {
     if (box_is_empty(box))
         return FERRY_OK;
     if (!to && !from)
         return box_visit(box, copy_on_host, NULL);
-    struct lane *lane;
-    TRY(lane_acquire(from ? from : to, &lane));
-    struct queue *queue = &lane->queue;
-    enum ferry_status status =
-        from ? copy_from_device(to, queue, box)
-             : queue_finish_after(queue, queue_copy_box(queue, FERRY_TO_DEVICE, box));
-    lane_release(lane);
+    struct lane *source = NULL;
+    if (from)
+        TRY(lane_acquire(from, &source));
+    struct lane *destination = to == from ? source : NULL;
+    enum ferry_status status = to && to != from ? lane_acquire(to, &destination) : FERRY_OK;
+    if (status == FERRY_OK)
+        status = unlikely(events_wanted()) ? copy_observed(destination, source, box, call)
+                                           : copy_on_lanes(destination, source, box);
+    if (destination && destination != source)
+        lane_release(destination);
+    if (source)
+        lane_release(source);
     return status;
 }
 
-enum ferry_status transfer_fill(struct device *device, void *address, uint8_t value, size_t bytes)
+enum ferry_status transfer_fill(struct device *device, void *address, uint8_t value, size_t bytes,
+                                struct call call)
 {
     if (bytes == 0)
         return FERRY_OK;
@@ -108,8 +126,19 @@ enum ferry_status transfer_fill(struct device *device, void *address, uint8_t va
     }
     struct lane *lane;
     TRY(lane_acquire(device, &lane));
+    struct routine routine = {.kind = ROUTINE_FILL,
+                              .call = call,
+                              .lane = lane,
+                              .to = {device, address},
+                              .bytes = bytes,
+                              .fill_value = value};
+    bool observed = events_wanted();
+    if (unlikely(observed))
+        event_routine_begin(&routine);
     enum ferry_status status =
         queue_finish_after(&lane->queue, queue_fill(&lane->queue, address, value, bytes));
+    if (unlikely(observed))
+        status = event_routine_end(&routine, status);
     lane_release(lane);
     return status;
 }

@@ -5,10 +5,11 @@
 
 #include "devices/box.h"
 #include "devices/device.h"
+#include "observe/call.h"
 
 MUST_CHECK enum ferry_status transfer_box(struct device *to, struct device *from,
-                                          const struct box *box);
+                                          const struct box *box, struct call call);
 MUST_CHECK enum ferry_status transfer_fill(struct device *device, void *address, uint8_t value,
-                                           size_t bytes);
+                                           size_t bytes, struct call call);
 
 #endif

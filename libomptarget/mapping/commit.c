@@ -8,9 +8,10 @@
 #define MAX_KEPT_PRIVATE_BYTES (256 * KIB)
 
 static enum ferry_status transfer_sections(struct construct *construct,
-                                           enum ferry_direction direction)
+                                           const struct copy_group *group)
 {
-    vector_each (item, &construct->items) {
+    enum ferry_direction direction = group->direction;
+    for (const struct item *item = group->first; item < group->end; item++) {
         if (item->kind != ITEM_STRIDED || !item_is_copied(item, direction))
             continue;
         struct box *section = &construct->sections.data[item->base];
@@ -24,17 +25,70 @@ static enum ferry_status transfer_sections(struct construct *construct,
     return FERRY_OK;
 }
 
+static inline enum ferry_status transfer_group(struct construct *construct,
+                                               const struct copy_group *group, size_t first_piece,
+                                               size_t end_piece)
+{
+    if (first_piece < end_piece)
+        TRY(queue_copy_pieces(construct->queue, group->direction,
+                              &construct->plan[group->direction].data[first_piece],
+                              end_piece - first_piece));
+    return unlikely(construct->sections.count > 0) ? transfer_sections(construct, group) : FERRY_OK;
+}
+
+static const struct item *next_copied(const struct item *item, const struct copy_group *all)
+{
+    while (item < all->end && !item_is_copied(item, all->direction))
+        item++;
+    return item;
+}
+
+/* Pieces are planned in the items' order. Any that are no item's go with the next item. */
+static size_t end_of_pieces(const struct piece_list *plan, size_t at, const struct item *item)
+{
+    if (item->kind == ITEM_STRIDED)
+        return at;
+    uintptr_t begin = item_device_base(item) + (item->begin - item->base);
+    while (at < plan->count && (uintptr_t)plan->data[at].device - begin >= item->size)
+        at++;
+    while (at < plan->count && (uintptr_t)plan->data[at].device - begin < item->size)
+        at++;
+    return at;
+}
+
+/* An immediate device gains little from a batch, so there each item is copied, and timed, alone. */
+static __attribute__((noinline)) enum ferry_status transfer_observed(struct construct *construct,
+                                                                     struct copy_group all)
+{
+    const struct piece_list *plan = &construct->plan[all.direction];
+    size_t done = 0;
+    for (const struct item *item = next_copied(all.first, &all); item < all.end;) {
+        const struct item *next =
+            construct->queue->immediate ? next_copied(item + 1, &all) : all.end;
+        size_t end = next < all.end ? end_of_pieces(plan, done, item) : plan->count;
+        struct copy_group group = {all.direction, item, next};
+        event_copies_begin(construct, &group);
+        TRY(transfer_group(construct, &group, done, end));
+        /* Downloads are a construct's last work, so this is the wait that it was about to make. */
+        if (all.direction == FERRY_TO_HOST)
+            TRY(queue_finish(construct->queue));
+        event_copies_end(construct, &group);
+        done = end;
+        item = next;
+    }
+    all.first = all.end;
+    return transfer_group(construct, &all, done, plan->count);
+}
+
 enum ferry_status construct_transfer(struct construct *construct, enum ferry_direction direction)
 {
-    if (unlikely(construct->observed))
-        event_copies(construct, direction);
     struct piece_list *plan = &construct->plan[direction];
-    enum ferry_status status = FERRY_OK;
-    if (plan->count > 0)
-        status = queue_copy_pieces(construct->queue, direction, plan->data, plan->count);
+    struct copy_group all = {direction, construct->items.data,
+                             construct->items.data + construct->items.count};
+    enum ferry_status status = unlikely(construct->observed)
+                                   ? transfer_observed(construct, all)
+                                   : transfer_group(construct, &all, 0, plan->count);
     plan->count = 0;
-    if (unlikely(construct->sections.count > 0) && status == FERRY_OK)
-        status = transfer_sections(construct, direction);
     return status;
 }
 
@@ -76,9 +130,7 @@ void construct_commit_begin(struct construct *construct)
         event_items_located(construct);
     device_unlock(construct->device);
     if (unlikely(construct->observed))
-        vector_each (owned, &construct->owned)
-            if (owned->mapping->fresh)
-                event_mapping_created(construct, owned->mapping);
+        event_mappings_created(construct);
 }
 
 enum ferry_status construct_commit_end(struct construct *construct, enum ferry_status status)
@@ -86,10 +138,7 @@ enum ferry_status construct_commit_end(struct construct *construct, enum ferry_s
     status = queue_finish_after(construct->queue, status);
     construct->plan[FERRY_TO_DEVICE].count = construct->plan[FERRY_TO_HOST].count = 0;
     if (unlikely(construct->observed))
-        vector_each (owned, &construct->owned)
-            if (!(mapping_state(owned->mapping) & STATE_RESIDENT) &&
-                mapping_is_unused(owned->mapping))
-                event_mapping_removed(construct, owned->mapping);
+        event_mappings_removed(construct);
     device_lock(construct->device);
     pin_copied(construct, -1);
     publish(construct);

@@ -68,6 +68,8 @@ struct owned_mapping {
     uint32_t entry;
 };
 
+struct activity;
+
 struct construct {
     struct device *device;
     struct queue *queue;
@@ -83,6 +85,7 @@ struct construct {
     VECTOR(struct box) sections;
     struct memo residents;
     struct device_buffer privates;
+    struct activity *activity; /* the OMPT connector's; NULL unless a tool is attached */
 };
 
 static inline uintptr_t item_end(const struct item *item)

@@ -68,7 +68,8 @@ enum ferry_status permanent_associate(struct device *device, const void *host, s
     return status;
 }
 
-enum ferry_status permanent_disassociate(struct device *device, const void *host)
+enum ferry_status permanent_disassociate(struct device *device, const void *host,
+                                         struct ferry_copy *range)
 {
     enum ferry_status status = FERRY_OK;
     device_lock(device);
@@ -79,6 +80,8 @@ enum ferry_status permanent_disassociate(struct device *device, const void *host
     else if (mapping->holds > 0)
         status = fail(FERRY_INVALID, "%p is held by a map with ompx_hold", host);
     else
+        *range = (struct ferry_copy){mapping->device, host, mapping->end - mapping->begin};
+    if (status == FERRY_OK)
         retire(device, mapping);
     device_unlock(device);
     return status;

@@ -13,7 +13,9 @@ void permanent_forget(struct device *device, const void *host);
 
 MUST_CHECK enum ferry_status permanent_associate(struct device *device, const void *host,
                                                  size_t bytes, void *address);
-MUST_CHECK enum ferry_status permanent_disassociate(struct device *device, const void *host);
+/* *range is what was associated, from the host to the device. */
+MUST_CHECK enum ferry_status permanent_disassociate(struct device *device, const void *host,
+                                                    struct ferry_copy *range);
 
 /* Where `host` is on the device, if it is present. */
 bool mappings_locate(struct device *device, const void *host, void **address);

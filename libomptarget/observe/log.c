@@ -1,5 +1,5 @@
 /* LIBOMPTARGET_INFO, and dumps of the mapping tables. */
-#include "observe/events.h"
+#include "observe/log.h"
 
 #include "registry/offer.h"
 #include "support/source.h"
@@ -24,14 +24,15 @@ static bool logs(uint32_t flags)
     return (chosen >= 0 ? (uint64_t)chosen : settings.info) & flags;
 }
 
+void log_apply_setting(void)
+{
+    events_set_observer(OBSERVER_LOG, logs(UINT32_MAX));
+}
+
 void __tgt_set_info_flag(uint32_t flags)
 {
     atomic_store(&chosen_flags, flags);
-}
-
-bool events_wanted(void)
-{
-    return logs(UINT32_MAX);
+    log_apply_setting();
 }
 
 static PRINTF_LIKE(2) void say(const struct device *device, const char *format, ...)
@@ -74,7 +75,7 @@ static const char *clause_of(const struct item *item)
     }
 }
 
-void event_construct_begin(const struct construct *construct)
+void log_construct_begin(const struct construct *construct)
 {
     static const char *const kinds[] = {[CONSTRUCT_TARGET] = "target",
                                         [CONSTRUCT_ENTER] = "enter data",
@@ -102,7 +103,7 @@ static void say_mapping(const struct device *device, const char *verb, const cha
         or_unknown(source_location(source_if_loaded(mapping->ident))).text);
 }
 
-void event_items_located(const struct construct *construct)
+void log_items_located(const struct construct *construct)
 {
     vector_each (item, &construct->items)
         if (logs(INFO_PRESENT) && item->kind <= ITEM_POINTER && item->mapping &&
@@ -110,21 +111,24 @@ void event_items_located(const struct construct *construct)
             say_mapping(construct->device, "found", item->name, item->mapping);
 }
 
-void event_mapping_created(const struct construct *construct, const struct mapping *mapping)
+void log_mappings_created(const struct construct *construct)
 {
-    if (logs(INFO_TABLE_CHANGES))
-        say_mapping(construct->device, "created", mapping->name, mapping);
+    vector_each (owned, &construct->owned)
+        if (logs(INFO_TABLE_CHANGES) && owned->mapping->fresh)
+            say_mapping(construct->device, "created", owned->mapping->name, owned->mapping);
 }
 
-void event_mapping_removed(const struct construct *construct, const struct mapping *mapping)
+void log_mappings_removed(const struct construct *construct)
 {
-    if (logs(INFO_TABLE_CHANGES))
-        say_mapping(construct->device, "removed", mapping->name, mapping);
+    vector_each (owned, &construct->owned)
+        if (logs(INFO_TABLE_CHANGES) && owned_is_leaving(owned))
+            say_mapping(construct->device, "removed", owned->mapping->name, owned->mapping);
 }
 
-void event_copies(const struct construct *construct, enum ferry_direction direction)
+void log_copies(const struct construct *construct, const struct copy_group *group)
 {
-    vector_each (item, &construct->items) {
+    enum ferry_direction direction = group->direction;
+    for (const struct item *item = group->first; item < group->end; item++) {
         if (!logs(INFO_COPIES) || !item_is_copied(item, direction))
             continue;
         struct ferry_copy copy = item_copy(construct, item, direction);
@@ -133,8 +137,8 @@ void event_copies(const struct construct *construct, enum ferry_direction direct
     }
 }
 
-void event_launch(const struct construct *construct, const struct kernel *kernel,
-                  const struct ferry_launch *launch)
+void log_launch(const struct construct *construct, const struct kernel *kernel,
+                const struct ferry_launch *launch)
 {
     if (!logs(INFO_LAUNCHES))
         return;
@@ -160,7 +164,7 @@ static void dump_table(struct device *device)
     device_unlock(device);
 }
 
-void event_failure(struct device *device)
+void log_failure(struct device *device)
 {
     if (logs(INFO_TABLE_AT_FAILURE))
         dump_table(device);

@@ -2,8 +2,10 @@
 
 #include "launch/environment.h"
 #include "mapping/permanent.h"
+#include "observe/events.h"
 #include "registry/offer.h"
 #include "support/diagnostics.h"
+#include "support/source.h"
 #include <string.h>
 
 /* How long to wait for another thread's load before making one too. The wait cannot be endless:
@@ -43,6 +45,7 @@ static bool is_usable(const struct device *device)
 static void module_destroy(struct module *module)
 {
     struct device *device = module->device;
+    event_module_unloading(module);
     if (is_usable(device)) {
         if (module->image)
             device->operations->unload_image(module->image);
@@ -114,13 +117,16 @@ static enum ferry_status load_into_slot(struct library *library, struct queue *q
 
     /* From here on the library may be closed, so the load works from copies. */
     size_t size = image_bytes(image);
+    const void *original = image->ImageStart;
     char *bytes = or_die(malloc(size + 1));
-    *(char *)mempcpy(bytes, image->ImageStart, size) = '\0';
+    *(char *)mempcpy(bytes, original, size) = '\0';
     struct module *module = module_create(library, device);
     slot->loading = true;
     slot->loader = pthread_self();
     registry_unlock();
     enum ferry_status status = load(module, queue, bytes, size);
+    if (status == FERRY_OK)
+        event_module_loaded(module, source_if_loaded(original) ? original : bytes, size);
     free(bytes);
     registry_lock();
     slot->loading = false;

@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Both kinds of string are ";first;second;line;column;;". */
-static struct source_text field(const char *fields, int index)
+struct source_text source_field(const char *fields, int index)
 {
     struct source_text result = {""};
     for (int i = 0; fields && i <= index; i++) {
@@ -22,13 +21,14 @@ static struct source_text field(const char *fields, int index)
 struct source_text source_location(const struct __tgt_ident *ident)
 {
     const char *fields = ident ? ident->Source : NULL;
-    struct source_text file = field(fields, 0);
+    struct source_text file = source_field(fields, 0);
     struct source_text result = {""};
     if (strcmp(file.text, "FIRModule") == 0) /* flang gives only the program unit */
-        snprintf(result.text, sizeof result.text, "%.480s, line %.20s", field(fields, 1).text,
-                 field(fields, 2).text);
+        snprintf(result.text, sizeof result.text, "%.480s, line %.20s",
+                 source_field(fields, 1).text, source_field(fields, 2).text);
     else if (file.text[0])
-        snprintf(result.text, sizeof result.text, "%.480s:%.20s", file.text, field(fields, 2).text);
+        snprintf(result.text, sizeof result.text, "%.480s:%.20s", file.text,
+                 source_field(fields, 2).text);
     return result;
 }
 
@@ -36,7 +36,7 @@ struct source_text source_variable(const char *name)
 {
     /* Flang puts the file first, and no expression starts like a path. */
     if (!name || name[0] == ';')
-        return field(name, name && (name[1] == '/' || name[1] == '.'));
+        return source_field(name, name && (name[1] == '/' || name[1] == '.'));
     struct source_text symbol;
     snprintf(symbol.text, sizeof symbol.text, "%s", name);
     return symbol;

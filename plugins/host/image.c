@@ -144,7 +144,7 @@ static void rebase(struct ferry_image *image)
 {
     struct link_map *loaded;
     dlinfo(image->handle, RTLD_DI_LINKMAP, (void *)&loaded);
-    uintptr_t base = loaded->l_addr;
+    uintptr_t base = image->base = loaded->l_addr;
     for (size_t i = 0; i < image->symbol_count; i++)
         image->symbols[i].address = (void *)(base + (uintptr_t)image->symbols[i].address);
     image->code = (struct address_range){base + image->code.begin, base + image->code.end};

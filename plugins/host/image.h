@@ -38,7 +38,8 @@ struct ferry_kernel {
 struct ferry_image {
     const struct ferry_device *device;
     void *handle;
-    int file; /* stays open, for debuggers and profilers to read */
+    uintptr_t base; /* what the loader added to its addresses */
+    int file;       /* stays open, for debuggers and profilers to read */
     char *names;
     struct ferry_kernel *symbols; /* sorted by name */
     size_t symbol_count;

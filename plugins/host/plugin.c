@@ -76,6 +76,11 @@ static enum ferry_status find_kernel(struct ferry_image *image, const char *name
     return FERRY_OK;
 }
 
+static void *image_address(struct ferry_image *image)
+{
+    return (void *)image->base;
+}
+
 /* Work is done as it is submitted, so a queue has no state. */
 static enum ferry_status create_queue(struct ferry_device *device, struct ferry_queue **queue)
 {
@@ -110,6 +115,7 @@ const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *servi
         .copy = memory_copy,
         .fill = memory_fill,
         .launch = launch_kernel,
+        .image_address = image_address,
     };
     plugin_services = services;
     return &plugin;

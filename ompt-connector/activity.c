@@ -1,0 +1,248 @@
+#include "ompt-connector/activity.h"
+
+#include "ompt-connector/devices.h"
+#include "ompt-connector/intern.h"
+#include "support/diagnostics.h"
+#include <unistd.h>
+
+/* Ids are taken in blocks, so that threads do not contend for each one. */
+enum { IDS_PER_BLOCK = 1 << 16 };
+
+/* Added to an operation's type, this gives the asynchronous one. */
+enum { ASYNC_OPERATION = ompt_target_data_alloc_async - ompt_target_data_alloc };
+
+static _Thread_local struct {
+    struct activity *activity;
+    pid_t id; /* 0 until first needed */
+} this_thread;
+
+static struct activity *take_activity(int device_number)
+{
+    struct tool_device *device = &tool_devices[device_number];
+    struct activity *first = device->activities;
+    for (struct activity *activity = first; activity; activity = activity->next)
+        if (!activity->is_taken && !atomic_exchange(&activity->is_taken, true))
+            return activity;
+
+    struct activity *activity = or_die(calloc(1, sizeof *activity));
+    activity->is_taken = true;
+    activity->trace = &device->trace;
+    buffer_init(&activity->buffer, device_number);
+    do {
+        activity->next = first;
+        activity->queue_number = first ? first->queue_number + 1 : 1;
+    } while (!atomic_compare_exchange_weak(&device->activities, &first, activity));
+    return activity;
+}
+
+static COLD void attach(struct construct *construct)
+{
+    devices_announce(construct->device);
+    construct->activity = take_activity(construct->device->number);
+    construct->activity->queue = construct->queue;
+}
+
+void connector_lane_destroyed(struct construct *construct)
+{
+    construct->activity->is_taken = false;
+}
+
+/* The records that the buffers hold are the parent's to deliver. */
+void activities_after_fork(void)
+{
+    this_thread.id = 0;
+    for (int i = 0; i < MAX_DEVICES; i++)
+        for (struct activity *each = tool_devices[i].activities; each; each = each->next)
+            buffer_init(&each->buffer, i);
+    intern_after_fork();
+    routines_after_fork();
+}
+
+void activity_enter(struct activity *activity)
+{
+    if (this_thread.activity == activity)
+        return;
+    activity->outer = this_thread.activity;
+    this_thread.activity = activity;
+}
+
+void activity_leave(struct activity *activity)
+{
+    this_thread.activity = activity->outer;
+}
+
+#define READ_CALLBACKS(field, event)                                               \
+    callbacks->field##_emi =                                                       \
+        (ompt_callback_##event##_emi_t)tool_callback(ompt_callback_##event##_emi); \
+    callbacks->field = callbacks->field##_emi                                      \
+                           ? NULL                                                  \
+                           : (ompt_callback_##event##_t)tool_callback(ompt_callback_##event)
+
+static void read_callbacks(struct callbacks *callbacks)
+{
+    READ_CALLBACKS(target, target);
+    READ_CALLBACKS(data_op, target_data_op);
+    READ_CALLBACKS(submit, target_submit);
+    READ_CALLBACKS(map, target_map);
+}
+
+struct activity *activity_begin(struct construct *construct, struct call call)
+{
+    if (unlikely(!construct->activity))
+        attach(construct);
+    struct activity *activity = construct->activity;
+    if (likely(tool_is_active()))
+        read_callbacks(&activity->callbacks);
+    activity->call = call;
+    activity->kind = 0;
+    activity->ident = NULL;
+    activity->host_number = tool_host_number();
+    activity->target_task_data.value = activity->target_data.value = 0;
+    activity->own_target_id = activity->host_op_id = ompt_id_none;
+    activity->recent_ns = 0;
+    activity_enter(activity);
+    return activity;
+}
+
+void activity_begin_trace(struct activity *activity)
+{
+    const struct trace *trace = activity->trace;
+    activity->session = atomic_load_explicit(&trace->session, memory_order_acquire);
+    bool is_on =
+        activity->session && !atomic_load_explicit(&trace->is_paused, memory_order_relaxed);
+    for (size_t kind = 0; kind < RECORD_KINDS; kind++)
+        activity->traced[kind] =
+            is_on ? atomic_load_explicit(&trace->types[kind], memory_order_relaxed) : 0;
+    if (unlikely(!this_thread.id))
+        this_thread.id = gettid();
+    activity->thread_id = (ompt_id_t)this_thread.id;
+    activity->has_details = is_on && records_size() == sizeof(struct ferry_ompt_record);
+    if (activity->has_details)
+        activity->place = names_place(&activity->names, activity->ident);
+}
+
+void activity_end(struct activity *activity)
+{
+    activity_leave(activity);
+    if (!activity->queue->immediate)
+        timing_resolve(activity);
+    if (activity->records.count == 0)
+        return;
+    ompt_id_t target_id = activity_target_id(activity);
+    vector_each (record, &activity->records)
+        record->ompt.target_id = target_id;
+    buffer_append(&activity->buffer, activity->trace, activity->session, activity->records.data,
+                  activity->records.count);
+    activity->records.count = 0;
+}
+
+ompt_id_t activity_new_id(struct activity *activity)
+{
+    static _Atomic ompt_id_t last_block;
+    if (unlikely(activity->last_id % IDS_PER_BLOCK == 0))
+        activity->last_id = atomic_fetch_add(&last_block, IDS_PER_BLOCK);
+    return ++activity->last_id;
+}
+
+static void describe(struct activity *activity, const struct ferry_ompt_place *place,
+                     struct ferry_ompt_details *details)
+{
+    const struct subject *subject = &activity->subject;
+    *details = (struct ferry_ompt_details){
+        .place = place,
+        .name = subject->is_kernel ? names_kernel(&activity->names, subject->name)
+                                   : names_variable(&activity->names, subject->name),
+        .teams = subject->teams,
+        .threads = subject->threads,
+        .queue = activity->queue_number,
+        .construct = (uint16_t)activity->kind,
+        .flags = subject->flags};
+}
+
+ompt_record_ompt_t *activity_add_record(struct activity *activity, enum record_kind kind)
+{
+    struct ferry_ompt_record *record = vector_push(&activity->records);
+    record->ompt.type = activity->traced[kind];
+    record->ompt.thread_id = activity->thread_id;
+    if (activity->has_details)
+        describe(activity, activity->place, &record->details);
+    return &record->ompt;
+}
+
+static ompt_target_data_op_t data_op_type(const struct activity *activity)
+{
+    return activity->data_op.type + (activity->call.nowait ? ASYNC_OPERATION : 0);
+}
+
+static void call_data_op_emi(struct activity *activity, ompt_scope_endpoint_t endpoint)
+{
+    const struct data_op *op = &activity->data_op;
+    if (activity->callbacks.data_op_emi && activity_may_call(activity))
+        activity->callbacks.data_op_emi(
+            endpoint, &activity->target_task_data, &activity->target_data, &activity->host_op_id,
+            data_op_type(activity), (void *)op->from, op->from_device, (void *)op->to,
+            op->to_device, op->bytes, activity->call.return_address);
+}
+
+static void call_data_op(struct activity *activity)
+{
+    const struct data_op *op = &activity->data_op;
+    if (activity->callbacks.data_op && activity_may_call(activity))
+        activity->callbacks.data_op(activity_target_id(activity), activity->host_op_id,
+                                    data_op_type(activity), (void *)op->from, op->from_device,
+                                    (void *)op->to, op->to_device, op->bytes,
+                                    activity->call.return_address);
+}
+
+/* The plain callback comes before its operation, except that an allocation's has the address. */
+void activity_begin_data_op(struct activity *activity)
+{
+    activity->host_op_id = activity_new_id(activity);
+    call_data_op_emi(activity, ompt_scope_begin);
+    if (activity->data_op.type != ompt_target_data_alloc)
+        call_data_op(activity);
+}
+
+void activity_end_data_op(struct activity *activity, bool is_recorded)
+{
+    const struct data_op *op = &activity->data_op;
+    call_data_op_emi(activity, ompt_scope_end);
+    if (op->type == ompt_target_data_alloc)
+        call_data_op(activity);
+    if (is_recorded && activity->traced[RECORD_DATA_OP]) {
+        bool is_6_0 = atomic_load_explicit(&tool.uses_6_0_operations, memory_order_relaxed);
+        activity_add_record(activity, RECORD_DATA_OP)->record.target_data_op =
+            (ompt_record_target_data_op_t){.host_op_id = activity->host_op_id,
+                                           .optype = is_6_0 ? data_op_type(activity) : op->type,
+                                           .src_addr = (void *)op->from,
+                                           .src_device_num = op->from_device,
+                                           .dest_addr = (void *)op->to,
+                                           .dest_device_num = op->to_device,
+                                           .bytes = op->bytes,
+                                           .codeptr_ra = activity->call.return_address};
+    }
+    activity->host_op_id = ompt_id_none;
+}
+
+int activity_get_target_info(uint64_t *device_number, ompt_id_t *target_id, ompt_id_t *host_op_id)
+{
+    const struct activity *activity = this_thread.activity;
+    if (!activity || !activity->kind)
+        return 0;
+    if (device_number)
+        *device_number = (uint64_t)activity->buffer.device_number;
+    if (target_id)
+        *target_id = activity_target_id(activity);
+    if (host_op_id)
+        *host_op_id = activity->host_op_id;
+    return 1;
+}
+
+int activity_get_details(struct ferry_ompt_details *details)
+{
+    struct activity *activity = this_thread.activity;
+    if (!activity || !details)
+        return 0;
+    describe(activity, names_place(&activity->names, activity->ident), details);
+    return 1;
+}

@@ -1,0 +1,180 @@
+/* What the connector keeps for one lane: the construct or routine in progress, as the tool sees it,
+ * and the lane's trace buffer. It travels with the lane, so a deferred region may end on any
+ * thread. Activities are reused but never freed, which lets a flush walk them without a lock. */
+#ifndef FERRY_OMPT_ACTIVITY_H
+#define FERRY_OMPT_ACTIVITY_H
+
+#include "ompt-connector/trace.h"
+
+/* As registered when the construct began, so that every beginning has its end. Where both forms are
+ * registered only the EMI one is kept. */
+struct callbacks {
+    ompt_callback_target_emi_t target_emi;
+    ompt_callback_target_t target;
+    ompt_callback_target_data_op_emi_t data_op_emi;
+    ompt_callback_target_data_op_t data_op;
+    ompt_callback_target_submit_emi_t submit_emi;
+    ompt_callback_target_submit_t submit;
+    ompt_callback_target_map_emi_t map_emi;
+    ompt_callback_target_map_t map;
+};
+
+/* What an event is about, beyond what OMPT carries. Names are as the compiler passed them. */
+struct subject {
+    const char *name;
+    bool is_kernel;
+    uint16_t flags; /* enum ferry_ompt_flag */
+    uint32_t teams;
+    uint32_t threads;
+};
+
+/* The operation types that OpenMP 6.0 adds, which older headers lack. */
+#define OPERATION_TRANSFER ((ompt_target_data_op_t)7)
+#define OPERATION_MEMSET ((ompt_target_data_op_t)8)
+#define OPERATION_TRANSFER_RECT ((ompt_target_data_op_t)9)
+
+struct data_op {
+    ompt_target_data_op_t type; /* never an asynchronous one */
+    int from_device;
+    int to_device;
+    const void *from;
+    const void *to;
+    size_t bytes;
+};
+
+/* Records that share one interval, whose ends are two of the queue's stamps. */
+struct timed_run {
+    size_t first_record;
+    size_t record_count;
+    size_t begin_stamp;
+    size_t end_stamp;
+    uint64_t submitted_ns;
+};
+
+struct map_arrays {
+    VECTOR(void *) host;
+    VECTOR(void *) device;
+    VECTOR(size_t) bytes;
+    VECTOR(unsigned) flags;
+};
+
+struct activity {
+    struct activity *next; /* of the same device */
+    atomic_bool is_taken;
+    uint32_t queue_number;
+    struct queue *queue;
+    struct trace *trace;
+    ompt_id_t last_id;
+    struct memo names; /* what the compiler passed -> its lasting copy */
+
+    /* The construct or routine in progress. */
+    struct activity *outer; /* what the thread was in before */
+    struct callbacks callbacks;
+    struct call call;
+    ompt_target_t kind; /* 0 for a routine */
+    const struct __tgt_ident *ident;
+    struct subject construct_subject;
+    int host_number;
+    ompt_data_t *task_data;
+    ompt_data_t target_task_data;
+    ompt_data_t target_data;
+    ompt_id_t own_target_id;
+    bool is_map_due;
+    bool has_borrowed_lane;
+    struct map_arrays map;
+
+    /* Its operation in progress. */
+    ompt_id_t host_op_id; /* the tool may replace it */
+    struct subject subject;
+    struct data_op data_op;
+    uint32_t requested_teams;
+
+    /* Its records, which wait here until it ends. */
+    uint64_t session;
+    ompt_id_t thread_id;          /* of the thread that began it */
+    uint8_t traced[RECORD_KINDS]; /* the records' types; 0 for a kind that is not traced */
+    bool has_details;
+    const struct ferry_ompt_place *place; /* if it has details */
+    VECTOR(struct ferry_ompt_record) records;
+    uint64_t recent_ns; /* a clock reading that nothing slow has happened since, or 0 */
+    struct timed_run run;
+    uint64_t run_end_ns;
+    VECTOR(struct timed_run) device_runs;
+
+    struct buffer buffer;
+};
+
+/* activity.c */
+
+/* Gives the construct an activity if it has none, and readies that for its first callback. */
+struct activity *activity_begin(struct construct *construct, struct call call);
+/* Decides which records the whole construct gets. */
+void activity_begin_trace(struct activity *activity);
+/* Makes it, or stops it being, what ompt_get_target_info answers about on this thread. */
+void activity_enter(struct activity *activity);
+void activity_leave(struct activity *activity);
+/* Passes on the records, and leaves. The queue must be finished. */
+void activity_end(struct activity *activity);
+
+/* Asked just before each callback, whose time must not count as an operation's. */
+static inline bool activity_may_call(struct activity *activity)
+{
+    activity->recent_ns = 0;
+    return tool_is_active();
+}
+
+ompt_id_t activity_new_id(struct activity *activity);
+
+/* The tool's own id for the construct if it has set one. */
+static inline ompt_id_t activity_target_id(const struct activity *activity)
+{
+    return activity->target_data.value ? activity->target_data.value : activity->own_target_id;
+}
+
+/* A record about `subject`, with its times and its kind's own fields left to the caller. */
+ompt_record_ompt_t *activity_add_record(struct activity *activity, enum record_kind kind);
+
+static inline bool activity_wants_data_ops(const struct activity *activity)
+{
+    return activity->traced[RECORD_DATA_OP] || activity->callbacks.data_op_emi ||
+           activity->callbacks.data_op;
+}
+
+/* The callbacks for `data_op` and `subject`. The end also adds the record, if asked to. */
+void activity_begin_data_op(struct activity *activity);
+void activity_end_data_op(struct activity *activity, bool is_recorded);
+
+void activities_after_fork(void);
+int activity_get_target_info(uint64_t *device_number, ompt_id_t *target_id, ompt_id_t *host_op_id);
+int activity_get_details(struct ferry_ompt_details *details);
+
+/* timing.c. Work is bracketed by a begin and an end. The records that are then added, up to the
+ * assign, share its time. They get it from an asynchronous device only at the resolve. */
+
+enum clock { ON_HOST, ON_QUEUE };
+
+uint64_t timing_now(struct activity *activity);
+void timing_begin(struct activity *activity, enum record_kind kind, enum clock clock);
+void timing_end(struct activity *activity, enum record_kind kind, enum clock clock);
+void timing_assign(struct activity *activity, enum clock clock);
+void timing_resolve(struct activity *activity);
+ompt_device_time_t timing_get_device_time(ompt_device_t *handle);
+double timing_translate(ompt_device_t *handle, ompt_device_time_t time);
+
+/* maps.c */
+
+/* The items' mappings must not change meanwhile. */
+void maps_collect(struct activity *activity, const struct construct *construct);
+void maps_report(struct activity *activity);
+int maps_visit(int device_number, ferry_ompt_mapping_visitor_t visit, void *context);
+
+/* names.c. Lasting copies, or NULL if the compiler gave none. `memo` saves the work next time. */
+
+const char *names_variable(struct memo *memo, const char *name);
+const char *names_kernel(struct memo *memo, const char *symbol);
+const struct ferry_ompt_place *names_place(struct memo *memo, const struct __tgt_ident *ident);
+
+/* routines.c */
+void routines_after_fork(void);
+
+#endif

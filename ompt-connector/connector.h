@@ -1,0 +1,43 @@
+/* The OMPT connector's side of the core's events, which observe/events.h describes. This is all
+ * that the core sees of OMPT. Those that take a const construct need its `activity`. */
+#ifndef FERRY_OMPT_CONNECTOR_H
+#define FERRY_OMPT_CONNECTOR_H
+
+#include "observe/events.h"
+
+static inline bool connector_profile_is_requested(void)
+{
+    const char *file = getenv("LIBOMPTARGET_PROFILE");
+    return file && *file;
+}
+
+/* tool.c */
+void connector_library_registered(const struct __tgt_bin_desc *descriptor);
+
+/* devices.c */
+void connector_device_opened(struct device *device);
+void connector_module_loaded(const struct module *module, const void *image, size_t bytes);
+void connector_module_unloading(const struct module *module);
+
+/* activity.c */
+void connector_lane_destroyed(struct construct *construct);
+
+/* constructs.c */
+void connector_construct_begin(struct construct *construct, const struct kernel *kernel,
+                               struct call call);
+void connector_construct_deferred(const struct construct *construct);
+void connector_construct_end(const struct construct *construct);
+void connector_items_located(const struct construct *construct);
+void connector_mappings_created(const struct construct *construct);
+void connector_mappings_removed(const struct construct *construct);
+void connector_copies_begin(const struct construct *construct, const struct copy_group *group);
+void connector_copies_end(const struct construct *construct, const struct copy_group *group);
+void connector_launch_begin(const struct construct *construct, const struct ferry_launch *launch,
+                            uint32_t requested_teams);
+void connector_launch_end(const struct construct *construct);
+
+/* routines.c */
+void connector_routine_begin(struct routine *routine);
+void connector_routine_end(struct routine *routine, enum ferry_status status);
+
+#endif
