@@ -80,6 +80,7 @@ struct activity {
     ompt_data_t target_data;
     ompt_id_t own_target_id;
     bool is_map_due;
+    bool is_releasing; /* its last records are deletions, which await their time */
     bool has_borrowed_lane;
     struct map_arrays map;
 

@@ -5,10 +5,13 @@
 
 #include "observe/events.h"
 
-static inline bool connector_profile_is_requested(void)
+/* What asks for Ferry's own profiler, as a message names it, or NULL. */
+static inline const char *connector_profile_request(void)
 {
     const char *file = getenv("LIBOMPTARGET_PROFILE");
-    return file && *file;
+    if (getenv("FERRY_PROFILE_CHANNEL"))
+        return "ferry profile";
+    return file && *file ? "LIBOMPTARGET_PROFILE" : NULL;
 }
 
 /* tool.c */

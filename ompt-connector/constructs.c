@@ -102,6 +102,11 @@ void connector_construct_end(const struct construct *construct)
 {
     struct activity *activity = construct->activity;
     activity_enter(activity);
+    if (activity->is_releasing) {
+        activity->is_releasing = false;
+        timing_end(activity, RECORD_DATA_OP, ON_HOST);
+        timing_assign(activity, ON_HOST);
+    }
     uint64_t end_ns = activity->traced[RECORD_TARGET] ? timing_now(activity) : 0;
     call_target(activity, ompt_scope_end);
     if (activity->traced[RECORD_TARGET])
@@ -155,19 +160,20 @@ void connector_mappings_created(const struct construct *construct)
         maps_report(activity);
 }
 
-/* Memory goes back to a pool, which takes no time worth reading the clock for. */
+/* The memory is released next, under the device's lock, as the last thing that a construct does. */
 void connector_mappings_removed(const struct construct *construct)
 {
     struct activity *activity = construct->activity;
     if (!activity_wants_data_ops(activity))
         return;
-    vector_each (owned, &construct->owned) {
-        if (!owned_is_leaving(owned) || !owned->mapping->slab)
-            continue;
+    size_t first_record = activity->records.count;
+    vector_each (owned, &construct->owned)
+        if (owned_is_leaving(owned) && owned->mapping->slab)
+            report_allocation(activity, ompt_target_data_delete, owned->mapping);
+    activity->is_releasing = activity->records.count > first_record;
+    if (activity->is_releasing) {
         timing_begin(activity, RECORD_DATA_OP, ON_HOST);
-        activity->run_end_ns = activity->run.submitted_ns;
-        report_allocation(activity, ompt_target_data_delete, owned->mapping);
-        timing_assign(activity, ON_HOST);
+        activity->run.first_record = first_record;
     }
 }
 

@@ -114,7 +114,8 @@ static void try_profiler(struct search *search)
         or_die(NULL);
     const char *problem = try_library(search, path);
     if (problem)
-        warn("LIBOMPTARGET_PROFILE is ignored: the profiler did not start: %s", problem);
+        warn("%s will record nothing: the profiler did not start: %s", connector_profile_request(),
+             problem);
     profiler_needs_no_warning = true;
     free(path);
 }
@@ -128,9 +129,9 @@ static bool found_is_profiler(void)
 
 void loader_check_profiler(void)
 {
-    if (connector_profile_is_requested() && !atomic_exchange(&profiler_needs_no_warning, true) &&
+    if (connector_profile_request() && !atomic_exchange(&profiler_needs_no_warning, true) &&
         !found_is_profiler())
-        warn("LIBOMPTARGET_PROFILE is ignored: %s",
+        warn("%s will record nothing: %s", connector_profile_request(),
              tool_is_active() ? "another OMPT tool is attached"
                               : "OMP_TOOL is disabled, or libomp started before Ferry was loaded");
 }
@@ -147,7 +148,7 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned omp_version, const char *runt
     start_function *next = (start_function *)dlsym(RTLD_NEXT, "ompt_start_tool");
     found = next ? next(omp_version, runtime_version) : NULL;
     try_listed_libraries(&search);
-    if (!found && connector_profile_is_requested())
+    if (!found && connector_profile_request())
         try_profiler(&search);
     if (!found && !search.was_declined)
         return NULL;

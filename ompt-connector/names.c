@@ -4,6 +4,7 @@
 
 #include "ompt-connector/intern.h"
 #include "support/source.h"
+#include <string.h>
 
 enum { MAX_REMEMBERED_NAMES = 100000 };
 
@@ -24,7 +25,8 @@ static const void *copy_place(const void *ident)
     struct source_text file = source_field(fields, 0);
     if (!file.text[0])
         return NULL;
-    struct ferry_ompt_place place = {intern_text(file.text),
+    bool has_file = strcmp(file.text, "FIRModule") != 0; /* flang gives only the program unit */
+    struct ferry_ompt_place place = {intern_text(has_file ? file.text : ""),
                                      intern_text(source_field(fields, 1).text),
                                      (uint32_t)strtoul(source_field(fields, 2).text, NULL, 10)};
     return intern_place(place);

@@ -85,7 +85,7 @@ void connector_library_registered(const struct __tgt_bin_desc *descriptor)
 {
     if (!is_in_main_program(descriptor))
         return;
-    if (getenv("OMP_TOOL_LIBRARIES") || connector_profile_is_requested())
+    if (getenv("OMP_TOOL_LIBRARIES") || connector_profile_request())
         tool_connect();
     watch_for_exit();
 }

@@ -46,7 +46,7 @@ static inline bool callback_is_refused_by_libomp(ompt_callbacks_t which)
 
 int tool_host_number(void);
 
-/* loader.c. Warns if LIBOMPTARGET_PROFILE is set, but the profiler is not the tool. */
+/* loader.c. Warns if the profiler is asked for, but is not the tool. */
 void loader_check_profiler(void);
 
 /* lookup.c. Both give NULL for an unknown name. The first has the entry points that replace

@@ -15,7 +15,7 @@ extern "C" {
 
 /* Where a construct is. The compiler says so only when given -g or -gline-tables-only. */
 struct ferry_ompt_place {
-    const char *file;
+    const char *file; /* may be empty: flang does not always give it */
     const char *function;
     uint32_t line;
 };

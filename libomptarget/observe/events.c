@@ -36,8 +36,9 @@ void event_device_opened(struct device *device)
     log_apply_setting();
     if (FERRY_OMPT_SUPPORT)
         connector_device_opened(device);
-    else if (connector_profile_is_requested() && !atomic_flag_test_and_set(&warned))
-        warn("LIBOMPTARGET_PROFILE is ignored: Ferry was built without LIBOMPTARGET_OMPT_SUPPORT");
+    else if (connector_profile_request() && !atomic_flag_test_and_set(&warned))
+        warn("%s will record nothing: Ferry was built without LIBOMPTARGET_OMPT_SUPPORT",
+             connector_profile_request());
 }
 
 void event_module_loaded(const struct module *module, const void *image, size_t bytes)
