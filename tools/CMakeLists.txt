@@ -16,6 +16,7 @@ function(ferry_add_tool name)
 endfunction()
 
 add_subdirectory(ferry)
+add_subdirectory(profile)
 add_subdirectory(wrapper)
 
 install(DIRECTORY man/ DESTINATION share/man/man1)

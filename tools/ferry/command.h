@@ -19,6 +19,7 @@ struct command {
 
 extern const struct command command_devices;
 extern const struct command command_libdir;
+extern const struct command command_profile;
 extern const struct command command_run;
 
 #endif

@@ -7,6 +7,7 @@
 static const struct command *const commands[] = {
     &command_run,
     &command_devices,
+    &command_profile,
     &command_libdir,
 };
 

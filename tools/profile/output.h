@@ -1,0 +1,28 @@
+/* The files that `ferry profile` writes. They are opened before the program starts, so that a long
+ * run is not lost to a wrong name. */
+#ifndef FERRY_PROFILE_OUTPUT_H
+#define FERRY_PROFILE_OUTPUT_H
+
+#include <glib.h>
+#include <stdio.h>
+
+struct output {
+    const char *option;
+    char *path; /* NULL if it is not wanted */
+    FILE *file;
+};
+
+/* "run.json" becomes "run.NUMBER.json". */
+void output_add_number(struct output *output, int number);
+
+/* Exits with a message rather than write over a program or, with `keeps_profiles`, a profile: that
+ * is what a forgotten file name leads to. */
+void output_check(const struct output *output, gboolean keeps_profiles);
+
+/* Empties the file. If another `ferry profile` is writing it, this one's name gets `pid` added. */
+void output_open(struct output *output, int pid);
+
+/* False, after saying why, if anything could not be written. */
+gboolean output_close(struct output *output);
+
+#endif
