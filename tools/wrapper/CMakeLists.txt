@@ -30,3 +30,12 @@ foreach(script explain-undefined flang-lto/flang flang-lto/ptxas)
     cmake_path(GET script PARENT_PATH folder)
     install(PROGRAMS ${script} DESTINATION ${FERRY_LIB_SUBDIR}/${folder})
 endforeach()
+
+set(fortran_math ${FERRY_LIB_DIR}/flang-lto/math.bc)
+add_custom_command(
+    OUTPUT ${fortran_math} DEPENDS flang-lto/math.c VERBATIM
+    COMMAND ${FERRY_CLANG} --target=nvptx64-nvidia-cuda -march=generic -O2 -nogpulib
+            -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/flang-lto/math.c -o ${fortran_math})
+add_custom_target(ferry_fortran_math DEPENDS ${fortran_math})
+add_dependencies(ferry-fc ferry_fortran_math)
+install(FILES ${fortran_math} DESTINATION ${FERRY_LIB_SUBDIR}/flang-lto)

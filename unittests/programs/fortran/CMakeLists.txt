@@ -19,7 +19,7 @@ function(add_fortran_test name label unavailable)
     endif()
 endfunction()
 
-foreach(program data loops cpu_teams)
+foreach(program data loops math cpu_teams)
     foreach(level O0 O2)
         add_fortran_test(cpu/fortran/${program}-${level} programs ""
                          sh -c [["$@" -o program && ./program]] sh $<TARGET_FILE:ferry-fc>
@@ -29,12 +29,14 @@ endforeach()
 
 set(architectures sm_90 gfx90a)
 set(plugins cuda amdgpu)
+set(sm_90_programs data loops math)
+set(gfx90a_programs data loops) # math would need ROCm's device libraries
 foreach(architecture plugin IN ZIP_LISTS architectures plugins)
     set(unavailable "")
     if(NOT TARGET ferry-${plugin})
         set(unavailable "the ${plugin} plugin is not built")
     endif()
-    foreach(program data loops)
+    foreach(program ${${architecture}_programs})
         add_fortran_test(${architecture}/fortran/${program} sim "${unavailable}"
                          Python3::Interpreter ${PROJECT_SOURCE_DIR}/unittests/sim/run
                          --build ${PROJECT_BINARY_DIR} --arch ${architecture}
