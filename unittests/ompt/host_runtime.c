@@ -1,0 +1,213 @@
+/* What libomp shows a tool around target regions. docs/ompt.md gives the least libomp for each. */
+#include "tool.h"
+
+#include <unistd.h>
+
+enum { HIDDEN_HELPERS = 8, MARK = 0x5eed };
+
+static _Thread_local bool has_begun;
+static atomic_int threads_begun;
+static atomic_uint barrier_kinds;
+static atomic_int target_tasks, switches_away;
+static atomic_int regions_checked;
+
+static void on_thread_begin(ompt_thread_t type, ompt_data_t *thread)
+{
+    (void)type, (void)thread;
+    has_begun = true;
+    threads_begun++;
+}
+
+static void on_sync_region(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint,
+                           ompt_data_t *parallel, ompt_data_t *task, const void *code)
+{
+    (void)endpoint, (void)parallel, (void)task, (void)code;
+    barrier_kinds |= 1U << kind;
+}
+
+static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_t *task,
+                           int flags, int has_dependences, const void *code)
+{
+    (void)parent, (void)frame, (void)has_dependences, (void)code;
+    if (flags & ompt_task_target) {
+        task->value = MARK;
+        target_tasks++;
+    }
+}
+
+/* The task's private data holds MARK. */
+static void check_task_memory(void)
+{
+    void *block = NULL;
+    size_t bytes = 0;
+    CHECK_EQUAL(ON_HOST(ompt_get_task_memory)(&block, &bytes, 0), 0);
+    CHECK(block && memmem(block, bytes, &(long){MARK}, sizeof(long)));
+    ON_HOST(ompt_get_task_memory)(&block, &bytes, 1);
+    CHECK_EQUAL(bytes, 0);
+}
+
+static int thread_number_of(int ancestor, int *flags)
+{
+    int number = -1;
+    CHECK_EQUAL(ON_HOST(ompt_get_task_info)(ancestor, flags, NULL, NULL, NULL, &number), 2);
+    return number;
+}
+
+static void check_target_task(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device,
+                              ompt_data_t *task, ompt_id_t id, const void *code)
+{
+    (void)endpoint, (void)device, (void)id, (void)code;
+    int flags;
+    thread_number_of(0, &flags);
+    CHECK(kind == ompt_target_nowait && has_begun && (flags & ompt_task_target));
+    CHECK_EQUAL(task->value, MARK);
+    check_task_memory();
+    regions_checked++;
+}
+
+static void run_target_task(void)
+{
+    SET_CALLBACK(ompt_callback_thread_begin, on_thread_begin);
+    SET_CALLBACK(ompt_callback_task_create, on_task_create);
+    SET_CALLBACK(ompt_callback_target, check_target_task);
+    volatile long opaque = MARK;
+    long value = opaque, result = 0;
+#pragma omp target nowait firstprivate(value) map(from : result)
+    result = value;
+#pragma omp taskwait
+    CHECK(result == MARK && target_tasks == 1 && regions_checked == 2);
+    for (int tries = 0; threads_begun < HIDDEN_HELPERS && tries < 5000; tries++)
+        usleep(1000);
+    CHECK_EQUAL(threads_begun, HIDDEN_HELPERS);
+}
+
+/* On the CPU device a region's teams and threads are libomp's, so the tool sees their barriers. */
+static void check_barrier_kinds(void)
+{
+    SET_CALLBACK(ompt_callback_sync_region, on_sync_region);
+    int data[8];
+#pragma omp target parallel num_threads(2) map(from : data)
+    {
+#pragma omp for
+        for (int i = 0; i < 8; i++)
+            data[i] = i;
+    }
+    CHECK_EQUAL(barrier_kinds, 1U << ompt_sync_region_barrier_implicit_workshare |
+                                   1U << ompt_sync_region_barrier_implicit_parallel);
+#pragma omp target teams num_teams(2) map(data)
+    data[omp_get_team_num()]++;
+    CHECK(barrier_kinds & 1U << ompt_sync_region_barrier_teams);
+    CHECK_EQUAL(barrier_kinds & 6, 0); /* the two kinds that 5.1 deprecated */
+}
+
+static _Thread_local int expected_numbers[2];
+
+static void check_thread_numbers(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device,
+                                 ompt_data_t *task, ompt_id_t id, const void *code)
+{
+    (void)kind, (void)endpoint, (void)device, (void)task, (void)id, (void)code;
+    CHECK_EQUAL(thread_number_of(0, NULL), expected_numbers[0]);
+    if (expected_numbers[1] >= 0)
+        CHECK_EQUAL(thread_number_of(1, NULL), expected_numbers[1]);
+    regions_checked++;
+}
+
+static void offload_expecting(int own_number, int parent_number)
+{
+    expected_numbers[0] = own_number;
+    expected_numbers[1] = parent_number;
+#pragma omp target
+    {
+    }
+}
+
+static void offload_from_nested_places(void)
+{
+    SET_CALLBACK(ompt_callback_target, check_thread_numbers);
+    regions_checked = 0;
+#pragma omp parallel num_threads(2)
+    {
+        int outer = omp_get_thread_num();
+        offload_expecting(outer, 0);
+#pragma omp parallel num_threads(1)
+        {
+            offload_expecting(0, outer);
+#pragma omp parallel if (0)
+            offload_expecting(0, 0);
+        }
+        volatile long opaque = MARK;
+        long value = opaque;
+#pragma omp task firstprivate(value)
+        {
+            check_task_memory();
+            offload_expecting(omp_get_thread_num(), value == MARK ? -1 : 9);
+        }
+    }
+    CHECK_EQUAL(regions_checked, 2 * 4 * 2);
+}
+
+void test_host_runtime(void)
+{
+    run_target_task();
+    SET_CALLBACK(ompt_callback_target, NULL);
+    check_barrier_kinds();
+    offload_from_nested_places();
+}
+
+static atomic_int frames_seen, frames_wrong;
+
+static void check_frame(const void *address, int flags)
+{
+    if (!address)
+        return;
+    frames_seen++;
+    frames_wrong += (flags & ompt_frame_stackaddress) != ompt_frame_cfa;
+}
+
+static void check_frames(void)
+{
+    ompt_frame_t *frame;
+    for (int level = 0; ON_HOST(ompt_get_task_info)(level, NULL, NULL, &frame, NULL, NULL) == 2;
+         level++) {
+        check_frame(frame->exit_frame.ptr, frame->exit_frame_flags);
+        check_frame(frame->enter_frame.ptr, frame->enter_frame_flags);
+    }
+}
+
+void test_frames(void)
+{
+    SET_CALLBACK(ompt_callback_target, check_frames);
+    SET_CALLBACK(ompt_callback_parallel_begin, check_frames);
+    SET_CALLBACK(ompt_callback_task_create, check_frames);
+#pragma omp parallel num_threads(2)
+    {
+        offload_expecting(0, 0);
+#pragma omp parallel if (0)
+        offload_expecting(0, 0);
+#pragma omp task
+        offload_expecting(0, 0);
+#pragma omp target nowait
+        {
+        }
+    }
+    CHECK(frames_seen > 20);
+    if (frames_wrong > 0 && !getenv("TEST_HAS_NEWEST_LIBOMP"))
+        fprintf(stderr, "skipped: this libomp is too old; %d of %d frames are not ompt_frame_cfa\n",
+                frames_wrong, frames_seen);
+    else
+        CHECK_EQUAL(frames_wrong, 0);
+}
+
+static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
+{
+    (void)next;
+    switches_away += prior && prior->value == MARK && status == ompt_task_switch;
+}
+
+/* A simulated kernel is not done when first polled, so its task is left and resumed. */
+void test_unfinished_task(void)
+{
+    SET_CALLBACK(ompt_callback_task_schedule, on_task_schedule);
+    run_target_task();
+    CHECK(switches_away > 0);
+}
