@@ -51,10 +51,13 @@ __attribute__((visibility("default"))) void __ferry_cpu_launch(const struct cpu_
     int32_t members = 1;
     int32_t cores = 1;
     if (cpu_kernel_has_teams(launch->configuration)) {
+        int32_t threads = omp_get_max_threads_();
         if (launch->configuration->mode != MODE_SPMD)
-            cores = least(omp_get_max_threads_(), omp_get_num_procs());
+            cores = least(threads, omp_get_num_procs());
         league.team_count = first_positive(launch->teams, omp_get_max_teams(), cores);
-        league.thread_limit = first_positive(launch->threads, omp_get_teams_thread_limit(), 0);
+        /* Clauses tuned for a GPU ask for hundreds of threads in each of many teams. */
+        league.thread_limit =
+            least(threads, first_positive(launch->threads, omp_get_teams_thread_limit(), threads));
         members = least(league.team_count, cores);
     }
     if (members == 1) {

@@ -110,11 +110,9 @@ void flags_add_targets(GPtrArray *command, const struct compiler *compiler,
     }
 }
 
-void flags_add_compile(GPtrArray *command, const struct compiler *compiler,
-                       G_GNUC_UNUSED const struct request *request)
+void flags_add_compile(GPtrArray *command)
 {
-    if (compiler->language != LANGUAGE_FORTRAN)
-        add(command, "-idirafter%s/libomp-include", tool_libdir());
+    add(command, "-idirafter%s/libomp-include", tool_libdir());
 }
 
 /* Takes ownership of `argument`. */

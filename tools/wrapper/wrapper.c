@@ -46,25 +46,30 @@ static void make_standard_input_reopenable(struct request *request)
     request->arguments->pdata[request->standard_input_at] = g_strdup("/dev/stdin");
 }
 
+static void add_flags(GPtrArray *command, const struct compiler *compiler,
+                      const struct request *request, gboolean compiles, gboolean links)
+{
+    gboolean is_clang = compiler->language != LANGUAGE_FORTRAN;
+    if (is_clang)
+        g_ptr_array_add(command, "--start-no-unused-arguments");
+    flags_add_targets(command, compiler, request);
+    if (compiles && is_clang)
+        flags_add_compile(command);
+    if (links)
+        flags_add_link(command, compiler, request);
+    if (is_clang)
+        g_ptr_array_add(command, "--end-no-unused-arguments");
+}
+
 /* Ferry's flags come first, so that the user's override them and Ferry's -L is searched first. */
 static void add_command(GPtrArray *command, const struct compiler *compiler,
                         const struct request *request)
 {
     for (char **word = compiler->command; *word; word++)
         g_ptr_array_add(command, *word);
-
     /* Linker flags count as input, and would turn a query such as -v into a link. */
-    if (request->has_input || request->show == SHOW_COMMAND) {
-        gboolean is_clang = compiler->language != LANGUAGE_FORTRAN;
-        if (is_clang)
-            g_ptr_array_add(command, "--start-no-unused-arguments");
-        flags_add_targets(command, compiler, request);
-        flags_add_compile(command, compiler, request);
-        if (!request->stops_before_link)
-            flags_add_link(command, compiler, request);
-        if (is_clang)
-            g_ptr_array_add(command, "--end-no-unused-arguments");
-    }
+    if (request->has_input || request->show == SHOW_COMMAND)
+        add_flags(command, compiler, request, TRUE, !request->stops_before_link);
     g_ptr_array_extend(command, request->arguments, NULL, NULL);
 }
 
@@ -85,15 +90,12 @@ int wrapper_main(enum language language, const char *default_compiler, char **ar
         make_standard_input_reopenable(&request);
 
     command = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    if (request.show == SHOW_COMPILE_FLAGS) {
-        flags_add_targets(command, &compiler, &request);
-        flags_add_compile(command, &compiler, &request);
-    } else if (request.show == SHOW_LINK_FLAGS) {
-        flags_add_targets(command, &compiler, &request);
-        flags_add_link(command, &compiler, &request);
-    } else {
+    if (request.show == SHOW_COMPILE_FLAGS)
+        add_flags(command, &compiler, &request, TRUE, FALSE);
+    else if (request.show == SHOW_LINK_FLAGS)
+        add_flags(command, &compiler, &request, FALSE, TRUE);
+    else
         add_command(command, &compiler, &request);
-    }
     if (request.show == SHOW_NOTHING)
         tool_exec((char **)command->pdata);
     print_for_shell(command);

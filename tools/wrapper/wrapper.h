@@ -46,7 +46,7 @@ gboolean compiler_finds_rocm_libraries(const struct compiler *compiler, const ch
 
 /* Each appends Ferry's flags for one purpose. The first is for compiling and linking alike. */
 void flags_add_targets(GPtrArray *command, const struct compiler *, const struct request *);
-void flags_add_compile(GPtrArray *command, const struct compiler *, const struct request *);
+void flags_add_compile(GPtrArray *command); /* for clang only */
 void flags_add_link(GPtrArray *command, const struct compiler *, const struct request *);
 
 int wrapper_main(enum language language, const char *default_compiler, char **arguments);

@@ -11,6 +11,7 @@ program cpu_teams
     call teams_overlap()
     call reductions_do_not_race()
     call tasks_know_their_team()
+    call teams_fit_the_machine()
 
 contains
     include "check.inc"
@@ -65,5 +66,15 @@ contains
         !$omp end parallel
         !$omp end target teams
         call check(all(runs == 50), "tasks know their team")
+    end subroutine
+
+    subroutine teams_fit_the_machine()
+        integer :: threads(2), i
+
+        !$omp target teams distribute parallel do num_teams(2) num_threads(1024) map(from: threads)
+        do i = 1, 2
+            threads(i) = omp_get_num_threads()
+        end do
+        call check(all(threads == omp_get_max_threads()), "a team gets every core, and no more")
     end subroutine
 end program
