@@ -28,6 +28,9 @@ function(ferry_sim_standin name library include_dir)
 endfunction()
 
 if(TARGET ferry-cuda)
+    file(STRINGS ${FERRY_CUDA_INCLUDE_DIR}/cuda.h has_cuda_13 REGEX "cuMemcpyBatchAsync_v2")
+endif()
+if(has_cuda_13)
     ferry_sim_standin(ferry-sim-cuda cuda ${FERRY_CUDA_INCLUDE_DIR} cuda/context.c cuda/copy.c
                       cuda/device.c cuda/event.c cuda/launch.c cuda/memory.c cuda/module.c
                       cuda/names.c cuda/old_abi.c cuda/stream.c)
@@ -60,5 +63,6 @@ endfunction()
 if(TARGET ferry-sim-cuda AND TARGET ferry-sim-hsa)
     add_subdirectory(tests)
 else()
-    message(WARNING "The simulator's tests are skipped: they need the CUDA and AMDGPU plugins")
+    message(WARNING "The simulator's tests are skipped: they need both GPU plugins, and the "
+                    "headers of CUDA 13")
 endif()

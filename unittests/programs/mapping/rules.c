@@ -188,16 +188,21 @@ static void copies_keep_their_alignment(void)
 
 static void firstprivate_arrays_are_private(void)
 {
-    static double large[50000];
+#ifdef TEST_ON_AMD
+    enum { COUNT = 15000 }; /* a thread there has under 128 KiB of stack */
+#else
+    enum { COUNT = 50000 };
+#endif
+    static double large[COUNT];
     double small[3] = {1, 2, 3}, got = 0;
-    large[49999] = 10;
+    large[COUNT - 1] = 10;
     for (int round = 0; round < 2; round++) {
 #pragma omp target firstprivate(small) map(from : got)
         got = small[2]++;
         CHECK(got == 3 && small[2] == 3);
     }
 #pragma omp target firstprivate(large) map(from : got)
-    got = large[49999];
+    got = large[COUNT - 1];
     CHECK_EQUAL(got, 10);
 }
 

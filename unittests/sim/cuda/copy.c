@@ -157,13 +157,13 @@ static CUresult fill_submit(const char *function, CUstream stream, struct piece 
     return CUDA_SUCCESS;
 }
 
-#define FILL_PIECE(pitch, width, height)              \
-    (struct piece)                                    \
-    {                                                 \
-        .copy = {.to = {to, {pitch}, false},          \
-                 .row_bytes = (width) * sizeof value, \
-                 .count = {height, 1}},               \
-        .to_type = CU_MEMORYTYPE_DEVICE               \
+#define FILL_PIECE(pitch, width, height)                                   \
+    (struct piece)                                                         \
+    {                                                                      \
+        .copy = {.to = {to, {pitch}, false},                               \
+                 .row_bytes = (width) * sizeof value,                      \
+                 .count = {height, 1}},                                    \
+        .to_type = CU_MEMORYTYPE_DEVICE, .from_type = CU_MEMORYTYPE_DEVICE \
     }
 #define FILL(bits)                                                                          \
     CUresult cuMemsetD##bits##Async(CUdeviceptr to, uint##bits##_t value, size_t count,     \

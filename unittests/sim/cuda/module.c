@@ -221,11 +221,11 @@ CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOff
 
 static uint32_t occupancy(CUfunction function, uint32_t threads, size_t dynamic_shared_bytes)
 {
-    if (threads > function->max_threads ||
+    if (threads == 0 || threads > function->max_threads ||
         dynamic_shared_bytes > function->max_dynamic_shared_bytes)
         return 0;
     uint32_t warps = least(warps_per_unit(function->registers), SIM_THREADS_PER_UNIT / WARP_SIZE);
-    uint32_t blocks = least(warps / ((threads + WARP_SIZE - 1) / WARP_SIZE), BLOCKS_PER_UNIT);
+    uint32_t blocks = least(warps / (1 + (threads - 1) / WARP_SIZE), BLOCKS_PER_UNIT);
     uint32_t shared = function->shared_bytes + (uint32_t)dynamic_shared_bytes;
     return least(blocks, device_shared_bytes(function->module->context->device) / (shared ?: 1));
 }

@@ -152,7 +152,7 @@ void *sim_atomic(uintptr_t address, size_t size, uint32_t alignment)
     else if (sim_random(4) == 0)
         sim_thread_yield();
     char *bytes = translate(address, size, alignment);
-    /* A block's shared memory goes away only after a thread has exited, which counts as a write. */
+    /* The watched bytes can only go away when a thread exits or frees, which counts as a write. */
     if (!sim_slice.wrote) {
         sim_slice.wrote = watch.size && memcmp(watch.bytes, &watch.before, watch.size) != 0;
         watch.bytes = bytes;

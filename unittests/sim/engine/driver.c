@@ -2,7 +2,6 @@
 #include "driver.h"
 #include "ferry_sim.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <search.h>
 #include <stdarg.h>
@@ -113,16 +112,16 @@ uint64_t ferry_sim_live(const char *pattern)
 
 uint64_t sim_setting(const char *name, uint64_t fallback)
 {
-    static const char units[] = "KMG";
+    static const char units[] = "KkMmGg";
     const char *text = getenv(name);
     if (!text || !*text)
         return fallback;
     char *end;
     uint64_t value = strtoull(text, &end, 10);
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (end == text || end[unit ? 1 : 0])
+    const char *unit = strlen(end) == 1 ? strchr(units, *end) : NULL;
+    if (end == text || (*end && !unit))
         sim_violation("%s is \"%s\", not a whole number such as 3 or 64M", name, text);
-    return unit ? value << 10 * (unit - units + 1) : value;
+    return unit ? value << 10 * ((unit - units) / 2 + 1) : value;
 }
 
 uint64_t sim_patience_ns(void)

@@ -65,7 +65,7 @@ SIM_PRINTF(1) _Noreturn void sim_violation(const char *format, ...);
 /* Zeroed memory behind a handle. Using a stale or foreign handle is a violation. */
 void *sim_object_create(const char *kind, size_t bytes);
 void *sim_object_check(const char *kind, const void *handle);
-void sim_object_destroy(void *object);
+void sim_object_destroy(void *handle);
 
 /* Zeroed; aborts if the host is out of memory. */
 __attribute__((returns_nonnull)) void *sim_allocate(size_t bytes);

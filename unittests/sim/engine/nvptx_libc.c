@@ -110,6 +110,7 @@ void sim_driver_free(uintptr_t address)
         sim_thread_fault(SIM_FAULT_ADDRESS, "free of %#" PRIxPTR ", which malloc does not own",
                          address);
     sim_memory_release(region);
+    sim_slice.wrote = true;
 }
 
 void sim_driver___assertfail(uintptr_t condition, uintptr_t file, uint32_t line, uintptr_t function)

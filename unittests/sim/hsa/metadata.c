@@ -61,9 +61,11 @@ bool metadata_read(struct executable *executable)
     Elf_Data *notes = sim_module_section(executable->module, ".note");
     GElf_Nhdr note = {0};
     size_t next = 0, name_at, data_at = 0;
-    while (note.n_type != NT_AMDGPU_METADATA)
-        if (!notes || !(next = gelf_getnote(notes, next, &note, &name_at, &data_at)))
+    while (note.n_type != NT_AMDGPU_METADATA) {
+        next = notes ? gelf_getnote(notes, next, &note, &name_at, &data_at) : 0;
+        if (next == 0)
             return false;
+    }
 
     msgpack_unpacked root;
     msgpack_unpacked_init(&root);

@@ -19,12 +19,14 @@ static uint64_t read_index(const struct queue *queue)
     return oldest ? oldest->index : queue->taken_index;
 }
 
-static void queue_raise(struct queue *queue, hsa_status_t error)
+static void queue_raise(struct queue *queue, int error)
 {
     if (!queue->on_error)
         sim_violation("a queue with no callback has error %#x", error);
     sim_unlock();
-    queue->on_error(error, &queue->public, queue->error_data);
+    /* hsa_ext_amd.h keeps its codes outside the enumeration. */
+    queue->on_error(error, // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
+                    &queue->public, queue->error_data);
     sim_lock();
 }
 
@@ -34,9 +36,9 @@ static void fault_raise(struct queue *queue, enum sim_fault fault, uintptr_t add
     if (fault == SIM_FAULT_ADDRESS || fault == SIM_FAULT_CALL)
         runtime_report_memory_fault(queue->agent, address);
     else if (fault == SIM_FAULT_STACK || fault == SIM_FAULT_ALIGNMENT)
-        queue_raise(queue, (hsa_status_t)HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION);
+        queue_raise(queue, HSA_STATUS_ERROR_MEMORY_APERTURE_VIOLATION);
     else if (fault == SIM_FAULT_INSTRUCTION)
-        queue_raise(queue, (hsa_status_t)HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION);
+        queue_raise(queue, HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION);
     else
         queue_raise(queue, HSA_STATUS_ERROR_EXCEPTION);
 }

@@ -1,7 +1,7 @@
 # add_sim_test(NAME COMMAND...)
 function(add_sim_test name)
-    add_test(NAME sim.${name} COMMAND ${ARGN})
-    set_tests_properties(sim.${name} PROPERTIES LABELS sim TIMEOUT 600
+    add_test(NAME sim/${name} COMMAND ${ARGN})
+    set_tests_properties(sim/${name} PROPERTIES LABELS sim TIMEOUT 600
                          ENVIRONMENT FERRY_BUILD=${PROJECT_BINARY_DIR})
 endfunction()
 
@@ -42,9 +42,23 @@ set(library ${CMAKE_CURRENT_BINARY_DIR}/libtour.so)
 add_sim_test(library.build ${run} sm_90,gfx90a --build-only ${library} ${programs}/tour.cpp -O2
              -DLIBRARY -shared -fPIC)
 add_sim_test(library ${run} sm_90,gfx90a ${programs}/tour.cpp -O2 -DDEVICES=4 -- ${library})
-set_tests_properties(sim.library.build PROPERTIES FIXTURES_SETUP sim-library)
-set_tests_properties(sim.library PROPERTIES FIXTURES_REQUIRED sim-library)
+set_tests_properties(sim/library.build PROPERTIES FIXTURES_SETUP sim-library)
+set_tests_properties(sim/library PROPERTIES FIXTURES_REQUIRED sim-library)
 foreach(level O0 O2)
     add_sim_test(clang-19.${level} ${run} sm_90,gfx90a --compiler clang++-19 ${programs}/tour.cpp
                  -${level} -DDEVICES=4)
+endforeach()
+
+# The programs that run on every device.
+set(portable ${PROJECT_SOURCE_DIR}/unittests/programs)
+file(GLOB sources RELATIVE ${portable} CONFIGURE_DEPENDS ${portable}/mapping/*.c
+     ${portable}/mapping/*.cpp ${portable}/device/*.c ${portable}/device/*.cpp)
+foreach(source ${sources})
+    foreach(architecture sm_90 gfx90a gfx1100)
+        foreach(level O0 O2)
+            add_sim_test(${architecture}/${source}-${level} ${Python3_EXECUTABLE} ${portable}/run
+                         --build ${PROJECT_BINARY_DIR} --arch ${architecture} ${portable}/${source}
+                         -${level})
+        endforeach()
+    endforeach()
 endforeach()

@@ -114,7 +114,8 @@ TEST_F(Cuda, BatchHasNoOrder)
 TEST_F(Cuda, PitchedCopyTouchesOnlyItsRows)
 {
     words[0] = words[1] = 9;
-    CUDA_MEMCPY2D copy{};
+    CUDA_MEMCPY2D copy;
+    memset(&copy, 0, sizeof copy);
     copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_HOST;
     copy.srcHost = words;
     copy.dstHost = words + 8;

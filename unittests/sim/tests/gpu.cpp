@@ -83,7 +83,7 @@ HsaGpu::HsaGpu()
         static_cast<HsaGpu *>(self)->error = status;
     };
     auto on_event = [](const hsa_amd_event_t *, void *self) {
-        static_cast<HsaGpu *>(self)->error = hsa_status_t(HSA_STATUS_ERROR_MEMORY_FAULT);
+        static_cast<HsaGpu *>(self)->error = HSA_STATUS_ERROR_MEMORY_FAULT;
         return HSA_STATUS_SUCCESS;
     };
     MUST(hsa_init());

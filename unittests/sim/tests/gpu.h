@@ -68,7 +68,7 @@ struct HsaGpu {
     hsa_code_object_reader_t reader{};
     hsa_executable_t executable{};
     hsa_queue_t *queue = nullptr;
-    hsa_status_t error = HSA_STATUS_SUCCESS;
+    int error = HSA_STATUS_SUCCESS;
     uint32_t *words = nullptr;
 };
 

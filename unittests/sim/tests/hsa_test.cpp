@@ -96,7 +96,7 @@ TEST_F(Hsa, EachGrantOfAccessReplacesTheLast)
 {
     ASSERT_EQ(hsa_amd_agents_allow_access(1, &agents.at(2), nullptr, words), HSA_STATUS_SUCCESS);
     EXPECT_FALSE(run({"store", words}));
-    EXPECT_EQ(static_cast<int>(error), HSA_STATUS_ERROR_MEMORY_FAULT);
+    EXPECT_EQ(error, HSA_STATUS_ERROR_MEMORY_FAULT);
 }
 
 TEST_F(Hsa, SignalInUseMustBeLeftAlone)

@@ -9,7 +9,8 @@ from .parse import parse
 
 def function_lines(function):
     # Exported, so that a backtrace can name it.
-    yield f"define protected {function.result}@{function.name}({', '.join(function.parameters)}) #0 {{"
+    parameters = ", ".join(function.parameters)
+    yield f"define protected {function.result}@{function.name}({parameters}) #0 {{"
     for label, block in function.blocks.items():
         yield f"{label}:"
         yield from block
@@ -24,7 +25,8 @@ def module_lines(module):
     # All are writable, so that they share pages with nothing else.
     for variable in module.variables:
         alignment = variable.alignment or module.types.layout(variable.type)[1]
-        yield f"@{variable.name} = internal global {variable.type} {variable.value}, align {alignment}"
+        contents = f"{variable.type} {variable.value}"
+        yield f"@{variable.name} = internal global {contents}, align {alignment}"
     for function in module.functions:
         yield from function_lines(function)
 

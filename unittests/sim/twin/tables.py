@@ -48,10 +48,9 @@ class Tables:
 
     def kernel(self, kernel):
         entry, layout = self.entry(kernel)
-        return (
-            f"{{{self.string(plain_name(kernel.name))}, ptr {entry}, {self.array('{i32, i32}', layout)}, "
-            f"i32 {len(layout)}, i32 {kernel.max_threads}, i32 {kernel.lds_id}}}"
-        )
+        name, parameters = self.string(plain_name(kernel.name)), self.array("{i32, i32}", layout)
+        counts = f"i32 {len(layout)}, i32 {kernel.max_threads}, i32 {kernel.lds_id}"
+        return f"{{{name}, ptr {entry}, {parameters}, {counts}}}"
 
 
 def name_in_image(variable):

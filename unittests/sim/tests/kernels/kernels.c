@@ -66,6 +66,7 @@ KERNEL(share_stack)
     __gpu_sync_threads();
     data[THREAD] = *shared_pointer;
     __gpu_sync_threads();
+    shared_pointer = data;
 }
 
 KERNEL(call)
@@ -138,7 +139,7 @@ KERNEL(diverge)
 }
 
 #ifdef __NVPTX__
-int vprintf(const char *format, void *arguments);
+int driver_printf(const char *format, void *arguments) __asm__("vprintf");
 void *malloc(__SIZE_TYPE__ size);
 void free(void *address);
 
@@ -180,7 +181,7 @@ KERNEL(print)
         const char *text;
         uint64_t wide;
     } arguments = {4, -7, 2.5, "text", word};
-    *data = (uint32_t)vprintf("%*d|%.2f|%s|%llx|%%\n", &arguments);
+    *data = (uint32_t)driver_printf("%*d|%.2f|%s|%llx|%%\n", &arguments);
 }
 
 KERNEL(use_after_free)

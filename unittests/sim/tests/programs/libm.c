@@ -3,12 +3,11 @@
 #include <math.h>
 #include <stdio.h>
 
-#define UNARY(X)                                                                            \
-    X(sin)                                                                                  \
-    X(cos)                                                                                  \
-    X(tan)                                                                                  \
-    X(atan) X(exp) X(expm1) X(log) X(log1p) X(log2) X(sqrt) X(cbrt) X(tanh) X(asinh) X(erf) \
-        X(floor) X(ceil) X(round) X(rint)
+// clang-format off
+#define UNARY(X) \
+    X(sin) X(cos) X(tan) X(atan) X(exp) X(expm1) X(log) X(log1p) X(log2) X(sqrt) X(cbrt) X(tanh) \
+    X(asinh) X(erf) X(floor) X(ceil) X(round) X(rint)
+// clang-format on
 #define BINARY(X) X(pow) X(atan2) X(hypot) X(fmod) X(fdim) X(fmax)
 #define NAME(function) #function,
 
