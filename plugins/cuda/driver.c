@@ -72,6 +72,11 @@ static const char *advice_on_fault(CUresult result)
 
 enum ferry_status cuda_fail(CUresult result, const char *call)
 {
+    if (result == CUDA_ERROR_DEINITIALIZED)
+        return FAIL(
+            FERRY_DEVICE_ERROR,
+            "the process is exiting, and the CUDA driver has shut down; a static object whose "
+            "destructor offloads should call omp_get_num_devices() in its constructor");
     const char *name = NULL, *text = NULL;
     cuda.cuGetErrorName(result, &name);
     cuda.cuGetErrorString(result, &text);
