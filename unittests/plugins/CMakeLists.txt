@@ -69,3 +69,18 @@ if(TARGET ferry-sim-hsa)
                       FERRY_SIM_UNIFIED=1 FERRY_SIM_PEERS=0 LIBOMPTARGET_AMDGPU_NUM_HSA_QUEUES=1)
     add_contract_test(amdgpu-absent amdgpu ${images}/gfx90a.img NoGpu*)
 endif()
+
+function(add_end_to_end_test name case)
+    add_test(NAME plugin.${name} COMMAND Python3::Interpreter
+                                         ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end_test.py ${case})
+    set_tests_properties(plugin.${name} PROPERTIES LABELS sim
+                         ENVIRONMENT FERRY_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+if(TARGET ferry-sim-cuda)
+    add_end_to_end_test(ptx-program Ptx)
+    add_end_to_end_test(bundle Bundle)
+    if(TARGET ferry-sim-hsa)
+        add_end_to_end_test(one-binary-for-all OneBinaryForAll)
+    endif()
+endif()

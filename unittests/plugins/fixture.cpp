@@ -252,23 +252,44 @@ void SimulatorTest::TearDown()
         simulator->clearFailures();
 }
 
+// Lists the devices, so that a record of results can say what they came from.
+static int describeDevices()
+try {
+    for (uint32_t ordinal = 0, count = deviceCount(); ordinal < count; ordinal++) {
+        ferry_device_info info;
+        MUST(plugin->describe(ordinal, &info));
+        printf("%s%s (%s)", ordinal ? ", " : "", info.name, info.architecture);
+    }
+    return puts("") < 0;
+} catch (const std::runtime_error &error) {
+    fprintf(stderr, "%s\n", error.what());
+    return 1;
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): with no memory, terminating is the right report
 int main(int argc, char **argv)
 {
     ::testing::InitGoogleMock(&argc, argv);
     // A forked child cannot use the parent's driver, so each death test starts afresh.
     GTEST_FLAG_SET(death_test_style, "threadsafe");
     if (argc != 3) {
-        fprintf(stderr, "usage: %s [gtest options] PLUGIN.so IMAGE\n", argv[0]);
+        fprintf(stderr, "usage: %s [gtest options] PLUGIN.so {IMAGE | --describe}\n", argv[0]);
         return 2;
     }
     void *library = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
     void *entry = library ? dlsym(library, "ferry_plugin_entry") : nullptr;
-    std::ostringstream contents;
-    if (!entry || !(contents << std::ifstream(argv[2]).rdbuf())) {
-        fprintf(stderr, "cannot read %s\n", entry ? argv[2] : dlerror());
+    if (!entry) {
+        fprintf(stderr, "%s\n", dlerror());
         return 2;
     }
     plugin = reinterpret_cast<decltype(&ferry_plugin_entry)>(entry)(&services);
+    if (strcmp(argv[2], "--describe") == 0)
+        return describeDevices();
+    std::ostringstream contents;
+    if (!(contents << std::ifstream(argv[2]).rdbuf())) {
+        fprintf(stderr, "cannot read %s\n", argv[2]);
+        return 2;
+    }
     imageBytes = contents.str();
     return RUN_ALL_TESTS();
 }

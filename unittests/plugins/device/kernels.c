@@ -48,10 +48,8 @@ KERNEL multiply_add(uint64_t *values, uint64_t count, uint64_t factor, uint64_t 
 }
 
 #define EIGHT(X, p) X(p##0) X(p##1) X(p##2) X(p##3) X(p##4) X(p##5) X(p##6) X(p##7)
-#define SEVENTY_TWO(X)                                                                  \
-    EIGHT(X, a)                                                                         \
-    EIGHT(X, b) EIGHT(X, c) EIGHT(X, d) EIGHT(X, e) EIGHT(X, f) EIGHT(X, g) EIGHT(X, h) \
-        EIGHT(X, i)
+#define TWENTY_FOUR(X, p) EIGHT(X, p##0) EIGHT(X, p##1) EIGHT(X, p##2)
+#define SEVENTY_TWO(X) TWENTY_FOUR(X, a) TWENTY_FOUR(X, b) TWENTY_FOUR(X, c)
 #define PARAMETER(name) , uint64_t name
 #define STORE(name) *next++ = (name);
 

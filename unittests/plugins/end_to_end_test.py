@@ -1,0 +1,160 @@
+"""Whole programs on the real core, the GPU plugins and the stand-in drivers."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import unittest
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+SOURCE = HERE / "programs/scenes.cpp"
+SIMULATE = [sys.executable, ROOT / "unittests/sim/run"]
+VENDORS = {"NVIDIA": {"cuda": "sm_90"}, "AMD": {"hsa": "gfx90a"}}
+
+
+def build(case, architectures, *options, flags=()):
+    folder = case.enterClassContext(tempfile.TemporaryDirectory())
+    case.program = Path(folder, "scenes")
+    choice = ["--arch", architectures, *options, "--build-only", case.program]
+    subprocess.run([*SIMULATE, *choice, SOURCE, "-O1", "-g", *flags], check=True)
+
+
+class Scenes(unittest.TestCase):
+    def play(self, scene, cuda="", hsa="", **settings):
+        """A hang ends in status 124."""
+        machine = {"FERRY_SIM_CUDA": cuda, "FERRY_SIM_HSA": hsa, "FERRY_HOST_DEVICES": "0"}
+        command = [*SIMULATE, "--arch", "sm_90", "--timeout=60", "--run-only", self.program, scene]
+        environment = os.environ | machine | settings
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    def words(self, scene, **machine):
+        done = self.play(scene, **machine)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout.split()
+
+    def complaint(self, scene, **machine):
+        done = self.play(scene, **machine)
+        self.assertEqual((done.returncode, done.stdout), (1, ""), done.stderr)
+        return done.stderr[done.stderr.index("ferry: ") :]
+
+
+class OneBinaryForAll(Scenes):
+    """`images` prints what each device's image was built for, and what a constructor left."""
+
+    @classmethod
+    def setUpClass(cls):
+        build(cls, "sm_80,sm_86,sm_90,gfx90a", flags=["--offload-arch=cpu"])
+
+    def test_runs_on_both_vendors_and_the_cpu_at_once(self):
+        found = self.words("images", cuda="sm_90", hsa="gfx90a", FERRY_HOST_DEVICES="1")
+        self.assertCountEqual(found, ["90:21", "1:21", "0:21"])
+
+    def test_each_gpu_gets_the_nearest_image_of_its_family(self):
+        found = self.words("images", cuda="sm_80,sm_89,sm_90,sm_86")
+        self.assertEqual(found, ["80:21", "86:21", "90:21", "86:21"])
+
+    def test_a_gpu_with_no_image_is_left_out(self):
+        self.assertEqual(self.words("images", cuda="sm_75,sm_90", hsa="gfx1100"), ["90:21"])
+
+    def test_the_wrong_gpu_is_told_both_architectures(self):
+        for machine, built in ({"cuda": "sm_75"}, "sm_90"), ({"hsa": "gfx1100"}, "gfx90a"):
+            with self.subTest(built):
+                message = self.complaint("costs", **machine)
+                self.assertIn(built, message)
+                self.assertIn(*machine.values(), message)
+
+    def test_copies_between_gpus_of_one_vendor_are_direct(self):
+        for machine in {"cuda": "sm_90,sm_80"}, {"hsa": "gfx90a,gfx90a"}:
+            with self.subTest(machine):
+                failures, direct_calls = self.words("copies", **machine)
+                self.assertEqual(failures, "0")
+                self.assertNotEqual(direct_calls, "0")
+
+    def test_copies_cross_vendors_and_missing_links(self):
+        machine = {"cuda": "sm_90,sm_80", "hsa": "gfx90a,gfx90a", "FERRY_HOST_DEVICES": "1"}
+        self.assertEqual(self.words("copies", FERRY_SIM_PEERS="0", **machine)[0], "0")
+
+    def test_warm_regions_keep_to_their_budget_of_driver_calls(self):
+        budgets = {
+            "NVIDIA": {"empty": 3, "scalar": 5, "arrays": 11, "reduction": 5},
+            "AMD": {"empty": 4, "scalar": 8, "arrays": 19, "reduction": 10},
+        }
+        for vendor, machine in VENDORS.items():
+            done = self.play("costs", **machine)
+            costs = {name: costs for name, *costs in map(str.split, done.stdout.splitlines())}
+            for region, budget in budgets[vendor].items():
+                with self.subTest(vendor=vendor, region=region):
+                    calls, allocations = map(int, costs[region])
+                    self.assertTrue(0 < calls <= budget, done.stdout + done.stderr)
+                    self.assertEqual(allocations, 0)
+
+    def test_a_fault_names_the_region_and_its_cause(self):
+        lines = SOURCE.read_text().splitlines()
+        for vendor, machine in VENDORS.items():
+            for scene in "direct", "deferred":
+                line = 1 + next(i for i, text in enumerate(lines) if f"the {scene} fault" in text)
+                with self.subTest(vendor=vendor, scene=scene):
+                    message = self.complaint(scene, **machine)
+                    self.assertIn(f"scenes.cpp:{line}", message)
+                    self.assertRegex(message, "a kernel faulted: .*illegal memory access")
+
+    def test_a_failed_assertion_is_quoted(self):
+        for vendor, machine in VENDORS.items():
+            with self.subTest(vendor):
+                done = self.play("assert", **machine)
+                self.assertEqual(done.returncode, 1)
+                self.assertRegex(done.stderr, r"scenes.cpp:\d+.*Assertion .!asserts. failed")
+
+    def test_a_forked_child_is_told_why_and_its_parent_carries_on(self):
+        for vendor, machine in VENDORS.items():
+            with self.subTest(vendor):
+                done = self.play("fork", **machine)
+                self.assertRegex(done.stdout, r"^(\d+:21) child failed \1 $")
+                self.assertRegex(done.stderr, "ferry: .*fork")
+
+    def test_exit_is_quiet_when_the_driver_shuts_down_first(self):
+        done = self.play("images", cuda="sm_90", FERRY_SIM_EARLY_SHUTDOWN="1")
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "90:21 ", ""))
+
+
+class Ptx(Scenes):
+    @classmethod
+    def setUpClass(cls):
+        build(cls, "sm_80", "--ptx")
+
+    def test_runs_with_its_constructors_on_its_own_and_later_gpus(self):
+        self.assertEqual(self.words("images", cuda="sm_80,sm_75,sm_120"), ["80:21", "80:21"])
+
+
+class Bundle(unittest.TestCase):
+    def test_is_packed_and_rehearsed_with_no_compiler_on_the_path(self):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="a bundle ")))
+        # Compressing LLVM takes minutes, and the other test programs have tests of their own.
+        sample = "routines"
+        choice = ["--build", os.environ["FERRY_BUILD"], "--no-peer", "--tests", sample]
+        subprocess.run([ROOT / "benchmarks/gpu/pack", folder / "b.tar.xz", *choice], check=True)
+        with tarfile.open(folder / "b.tar.xz") as archive:
+            archive.extractall(folder)
+        run = [sys.executable, folder / "ferry-gpu-bundle/run", "--simulator"]
+        settings = {"env": {"PATH": ""}, "capture_output": True, "text": True}
+
+        done = subprocess.run(run, **settings)
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertEqual(done.stdout.count("SIMULATOR REHEARSAL"), 2)
+        self.assertNotRegex(done.stdout, r"\(µs\)|met \||MISSED")
+        self.assertIn(f"| mapping-{sample} | passed |", done.stdout)
+        self.assertRegex(done.stdout, r"\| dot \| [^|]+ \| [\d,.]+ \|  \| [\d,.]+ \|")
+        self.assertRegex(done.stdout, r"Sweep of staging_slots\n(.*\n)+\| \d \(default\) \| \d")
+
+        shutil.copy(shutil.which("false"), folder / f"ferry-gpu-bundle/tests/mapping-{sample}")
+        done = subprocess.run([*run, "tests"], **settings)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(f"Failures: mapping-{sample} (exit 1)", done.stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
