@@ -6,8 +6,8 @@
  * The tool is in this file. For callbacks_ workloads it registers the three EMI callbacks, empty,
  * and an operation is a region. For trace_ workloads it registers them too, and traces everything;
  * an operation is then a record, so the figure includes that record's share of the region itself.
- * Those fail on a runtime with no device tracing. Every workload checks its result and exits 1 if it
- * is wrong. SCALE (default 1) multiplies the size of the data, not the repeat count. */
+ * Those fail on a runtime with no device tracing. Every workload checks its result and exits 1 if
+ * it is wrong. SCALE (default 1) multiplies the size of the data, not the repeat count. */
 #include <omp-tools.h>
 #include <omp.h>
 #include <stdbool.h>

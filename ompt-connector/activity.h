@@ -152,7 +152,11 @@ int activity_get_details(struct ferry_ompt_details *details);
 /* timing.c. Work is bracketed by a begin and an end. The records that are then added, up to the
  * assign, share its time. They get it from an asynchronous device only at the resolve. */
 
-enum clock { ON_HOST, ON_QUEUE };
+enum clock {
+    ON_HOST,
+    ON_QUEUE,
+    AS_INSTANT, /* the work is given a moment but no length, which needs no reading of its own */
+};
 
 uint64_t timing_now(struct activity *activity);
 void timing_begin(struct activity *activity, enum record_kind kind, enum clock clock);

@@ -66,6 +66,16 @@ static void record_target(struct activity *activity, ompt_scope_endpoint_t endpo
                                .codeptr_ra = activity->call.return_address};
 }
 
+/* Timing allocations and deletions takes two more clock readings, a sixth of what the leanest trace
+ * costs. One with target records makes those readings anyway. */
+static enum clock allocation_clock(const struct activity *activity)
+{
+    const struct callbacks *callbacks = &activity->callbacks;
+    return activity->traced[RECORD_TARGET] || callbacks->data_op_emi || callbacks->data_op
+               ? ON_HOST
+               : AS_INSTANT;
+}
+
 void connector_construct_begin(struct construct *construct, const struct kernel *kernel,
                                struct call call)
 {
@@ -90,7 +100,7 @@ void connector_construct_begin(struct construct *construct, const struct kernel 
     if (activity->traced[RECORD_TARGET])
         record_target(activity, ompt_scope_begin, timing_now(activity));
     /* Any allocations are made next, under the device's lock, and reported afterwards. */
-    timing_begin(activity, RECORD_DATA_OP, ON_HOST);
+    timing_begin(activity, RECORD_DATA_OP, allocation_clock(activity));
 }
 
 void connector_construct_deferred(const struct construct *construct)
@@ -104,8 +114,8 @@ void connector_construct_end(const struct construct *construct)
     activity_enter(activity);
     if (activity->is_releasing) {
         activity->is_releasing = false;
-        timing_end(activity, RECORD_DATA_OP, ON_HOST);
-        timing_assign(activity, ON_HOST);
+        timing_end(activity, RECORD_DATA_OP, allocation_clock(activity));
+        timing_assign(activity, allocation_clock(activity));
     }
     uint64_t end_ns = activity->traced[RECORD_TARGET] ? timing_now(activity) : 0;
     call_target(activity, ompt_scope_end);
@@ -148,14 +158,14 @@ void connector_mappings_created(const struct construct *construct)
         if (!owned->mapping->fresh)
             continue;
         if (!is_any_new)
-            timing_end(activity, RECORD_DATA_OP, ON_HOST);
+            timing_end(activity, RECORD_DATA_OP, allocation_clock(activity));
         is_any_new = true;
         if (!activity_wants_data_ops(activity))
             break;
         report_allocation(activity, ompt_target_data_alloc, owned->mapping);
     }
     if (is_any_new)
-        timing_assign(activity, ON_HOST);
+        timing_assign(activity, allocation_clock(activity));
     if (activity->is_map_due)
         maps_report(activity);
 }
@@ -172,7 +182,7 @@ void connector_mappings_removed(const struct construct *construct)
             report_allocation(activity, ompt_target_data_delete, owned->mapping);
     activity->is_releasing = activity->records.count > first_record;
     if (activity->is_releasing) {
-        timing_begin(activity, RECORD_DATA_OP, ON_HOST);
+        timing_begin(activity, RECORD_DATA_OP, allocation_clock(activity));
         activity->run.first_record = first_record;
     }
 }

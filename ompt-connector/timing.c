@@ -19,7 +19,7 @@ static bool uses_stamps(const struct activity *activity, enum clock clock)
 void timing_begin(struct activity *activity, enum record_kind kind, enum clock clock)
 {
     activity->run.first_record = activity->records.count;
-    if (!activity->traced[kind])
+    if (!activity->traced[kind] || clock == AS_INSTANT)
         return;
     activity->run.submitted_ns = timing_now(activity);
     if (uses_stamps(activity, clock)) {
@@ -32,6 +32,10 @@ void timing_begin(struct activity *activity, enum record_kind kind, enum clock c
 void timing_end(struct activity *activity, enum record_kind kind, enum clock clock)
 {
     struct queue *queue = activity->queue;
+    if (clock == AS_INSTANT && activity->traced[kind]) {
+        activity->run.submitted_ns = activity->run_end_ns = timing_now(activity);
+        return;
+    }
     activity->recent_ns = 0;
     if (!activity->traced[kind])
         return;

@@ -300,6 +300,10 @@ static void check_answers(ompt_device_t *device)
     CHECK_EQUAL(set(device, 1, ompt_callback_target_submit_emi), ompt_set_always);
     CHECK_EQUAL(count_after_region(), 1);
     CHECK_EQUAL(records[0].ompt.type, ompt_callback_target_submit_emi);
+    set(device, 1, ompt_callback_target_data_op);
+    ompt_device_time_t since = device_time();
+    CHECK_EQUAL(count_after_region(), RECORDS_PER_REGION - 2);
+    check_times(0, RECORDS_PER_REGION - 2, since);
     set(NULL, 1, 0);
 }
 
