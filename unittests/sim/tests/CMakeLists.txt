@@ -7,7 +7,7 @@ endfunction()
 
 # The simulator's own tests: each of its checks is shown to fire.
 set(images)
-foreach(architecture sm_90 gfx90a)
+foreach(architecture sm_90 gfx90a gfx1100)
     list(APPEND images ${CMAKE_CURRENT_BINARY_DIR}/${architecture}.img)
     ferry_sim_image(${CMAKE_CURRENT_BINARY_DIR}/${architecture}.img ${architecture}
                     kernels/kernels.c -std=gnu23)

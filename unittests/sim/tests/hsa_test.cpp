@@ -161,6 +161,23 @@ TEST_F(Hsa, PacketAndArgumentsMustLastUntilCompletion)
     EXPECT_VIOLATION(hsa_code_object_reader_destroy(reader), "must outlive");
 }
 
+TEST_F(Hsa, CodeObjectMustSuitTheGpuAndTheRuntime)
+{
+    auto load = [&](const std::string &bytes) {
+        hsa_code_object_reader_t other_reader{};
+        hsa_executable_t other{};
+        hsa_code_object_reader_create_from_memory(bytes.data(), bytes.size(), &other_reader);
+        hsa_executable_create_alt(HSA_PROFILE_BASE, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT,
+                                  nullptr, &other);
+        return hsa_executable_load_agent_code_object(other, agent, other_reader, nullptr, nullptr);
+    };
+    EXPECT_EQ(load(image.substr(0, image.size() - 1)), HSA_STATUS_ERROR_INVALID_CODE_OBJECT);
+    setenv("FERRY_SIM_CODE_OBJECT_VERSION", "5", 1);
+    EXPECT_EQ(load(image), HSA_STATUS_ERROR_INVALID_CODE_OBJECT);
+    unsetenv("FERRY_SIM_CODE_OBJECT_VERSION");
+    EXPECT_EQ(load(read_image("gfx1100")), HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS);
+}
+
 TEST_F(Hsa, FullRingMustBeWaitedFor)
 {
     hsa_barrier_and_packet_t barrier{};

@@ -1,5 +1,6 @@
 """What unittests/sim/run promises about its steps, its status and what it cannot simulate."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -43,6 +44,10 @@ class Run(unittest.TestCase):
         faulted = self.run_tool(*no_tools, "0")
         self.assertNotEqual(faulted.returncode, 0)
         self.assertIn("host memory", faulted.stderr)
+        injected = os.environ | {"FERRY_SIM_FAIL": "cuInit:999:5,cuLaunch*:701"}
+        self.assertIn("OUT_OF_RESOURCES", self.run_tool(*no_tools, "40", env=injected).stderr)
+        early = os.environ | {"FERRY_SIM_EARLY_SHUTDOWN": "1"}
+        self.assertEqual(self.run_tool(*no_tools, "40", env=early).returncode, 42)
         wrong_gpu = self.run_tool("sm_75", "--run-only", "moved/main", "40")
         self.assertNotEqual(wrong_gpu.returncode, 42, "it must not fall back to the host")
 
@@ -50,6 +55,7 @@ class Run(unittest.TestCase):
         for architecture, body, name in [
             ("sm_90", 'asm volatile("pmevent 1;");', "pmevent"),
             ("gfx90a", "*p = __builtin_amdgcn_ds_swizzle(*p, 1);", "ds_swizzle"),
+            ("gfx90a", "*p = *(int __attribute__((address_space(5))) *)(long)*p;", "32-bit"),
         ]:
             (self.folder / "kernel.c").write_text(KERNEL.format(body))
             done = self.run_tool(architecture, "--image-only", "kernel.img", "kernel.c")
