@@ -1,5 +1,5 @@
 // How many driver calls the plugin's operations take, once warm. The core's share is counted by
-// the end-to-end programs.
+// the simulator's own tests.
 #include "fixture.h"
 
 class ContractCost : public SimulatorTest

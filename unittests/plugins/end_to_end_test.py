@@ -63,7 +63,7 @@ class OneBinaryForAll(Scenes):
     def test_the_wrong_gpu_is_told_both_architectures(self):
         for machine, built in ({"cuda": "sm_75"}, "sm_90"), ({"hsa": "gfx1100"}, "gfx90a"):
             with self.subTest(built):
-                message = self.complaint("costs", **machine)
+                message = self.complaint("direct", **machine)
                 self.assertIn(built, message)
                 self.assertIn(*machine.values(), message)
 
@@ -77,20 +77,6 @@ class OneBinaryForAll(Scenes):
     def test_copies_cross_vendors_and_missing_links(self):
         machine = {"cuda": "sm_90,sm_80", "hsa": "gfx90a,gfx90a", "FERRY_HOST_DEVICES": "1"}
         self.assertEqual(self.words("copies", FERRY_SIM_PEERS="0", **machine)[0], "0")
-
-    def test_warm_regions_keep_to_their_budget_of_driver_calls(self):
-        budgets = {
-            "NVIDIA": {"empty": 3, "scalar": 5, "arrays": 11, "reduction": 5},
-            "AMD": {"empty": 4, "scalar": 8, "arrays": 19, "reduction": 10},
-        }
-        for vendor, machine in VENDORS.items():
-            done = self.play("costs", **machine)
-            costs = {name: costs for name, *costs in map(str.split, done.stdout.splitlines())}
-            for region, budget in budgets[vendor].items():
-                with self.subTest(vendor=vendor, region=region):
-                    calls, allocations = map(int, costs[region])
-                    self.assertTrue(0 < calls <= budget, done.stdout + done.stderr)
-                    self.assertEqual(allocations, 0)
 
     def test_a_fault_names_the_region_and_its_cause(self):
         lines = SOURCE.read_text().splitlines()

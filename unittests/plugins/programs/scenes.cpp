@@ -73,42 +73,6 @@ static void copyRoundTheDevices()
     printf("%d %lu", failures, ferry_sim_calls("cuMemcpyPeer*") + ferry_sim_calls("*pointer_info"));
 }
 
-template <typename Region> static void printCost(const char *name, Region region)
-{
-    for (int round = 0; round < 3; round++) {
-        ferry_sim_reset_calls();
-        region();
-    }
-    printf("%s %lu %lu\n", name, ferry_sim_calls("*"), ferry_sim_calls("*[Aa]lloc*"));
-    ferry_sim_print_calls();
-}
-
-static void printCosts()
-{
-    constexpr int count = 1000000 / sizeof(double);
-    static double a[count], b[count], c[count];
-    double sum = 0;
-    printCost("empty", [] {
-#pragma omp target
-        {
-        }
-    });
-    printCost("scalar", [&] {
-#pragma omp target map(tofrom : sum)
-        sum++;
-    });
-    printCost("arrays", [] {
-#pragma omp target map(to : b, c) map(from : a)
-        a[0] = b[0] + c[0];
-    });
-    printCost("reduction", [&] {
-#pragma omp target teams distribute parallel for reduction(+ : sum)
-        for (int i = 0; i < 1000; i++)
-            sum += i;
-    });
-    assert(sum == 3 + 3 * 499500);
-}
-
 static void faultBy(const char *cause)
 {
     int asserts = strcmp(cause, "assert") == 0, *unmapped = &asserts;
@@ -147,8 +111,6 @@ int main(int argc, char **argv)
         printImages();
     else if (strcmp(scene, "copies") == 0)
         copyRoundTheDevices();
-    else if (strcmp(scene, "costs") == 0)
-        printCosts();
     else if (strcmp(scene, "fork") == 0)
         offloadInChild();
     else
