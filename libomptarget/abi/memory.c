@@ -156,7 +156,7 @@ int omp_target_is_accessible(const void *host, size_t bytes, int device_number)
     struct device *device;
     if (conclude(__func__, select_ready(device_number, &device)) != 0 || !host)
         return false;
-    if (!device || registry_requires_shared_memory())
+    if (!device || (device->info->traits & FERRY_DEVICE_SHARES_HOST_MEMORY))
         return true;
     struct block block;
     device_lock(device);

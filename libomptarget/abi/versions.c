@@ -120,6 +120,34 @@ struct section_record {
     uint64_t stride; /* in bytes, with the section's step multiplied in */
 };
 
+/* The entry's size is the number of records if the innermost length is a constant. Otherwise the
+ * compiler leaves it as that length in bytes. */
+static __attribute__((no_sanitize_address)) bool ends_at(const struct section_record *records,
+                                                         size_t last, size_t size)
+{
+    const struct section_record *element = &records[last];
+    if (element->offset != 0 || (element->count != 1 && element->stride != 1))
+        return false;
+    return last + 1 == size ||
+           (element->count == 1 && records[last - 1].count * element->stride == size);
+}
+
+/* 0 if no record ends the list. */
+static size_t count_records(const struct section_record *records, size_t size)
+{
+    for (size_t last = 1; last <= BOX_MAX_RANK; last++) {
+        if (!ends_at(records, last, size))
+            continue;
+        /* An inner dimension can look like the end, if sizes coincide. Only the next record
+         * tells, and looking at it may read a little further into the caller's stack frame. */
+        bool may_go_on = records[last].count * records[last].stride == size ||
+                         (last + 1 != size && records[last].stride == 1);
+        if (!may_go_on || !ends_at(records, last + 1, size))
+            return last + 1;
+    }
+    return 0;
+}
+
 /* Clang 23 gives offsets in bytes and earlier versions give indices. The element's record shows
  * which, unless elements are single bytes. Then an outer offset too small to span a row is an
  * index, and other offsets are as the program's launches suggest. */
@@ -160,9 +188,12 @@ enum ferry_status versions_decode_section(const struct map_list *list, size_t in
                                           struct box *section)
 {
     const struct section_record *records = list->begins[index];
-    size_t count = (size_t)list->sizes[index];
-    if (count == 0 || !records)
-        return fail(FERRY_INVALID, "a strided section has no dimensions");
+    box_init(section, NULL, NULL, 0);
+    if (list->sizes[index] == 0)
+        return FERRY_OK;
+    size_t count = records ? count_records(records, (size_t)list->sizes[index]) : 0;
+    if (count == 0)
+        return fail(FERRY_INVALID, "a strided section is described in an unknown way; " SUPPORTED);
     size_t element_bytes = records[count - 1].count * records[count - 1].stride;
     bool in_bytes = offsets_are_bytes(records, count);
 

@@ -92,9 +92,26 @@ static inline enum outcome locate_storage(struct construct *construct, struct it
     return mapping->fresh && (item->type & OMP_TGT_MAPTYPE_PRESENT) ? ABSENT : LOCATED;
 }
 
+/* A parameter that points just past a new scalar is no end pointer: it points at the next variable
+ * on the stack. An array of one element differs by having been mapped through a pointer. */
+static bool points_past_scalar(const struct construct *construct, const struct item *item)
+{
+    const struct mapping *mapping = item->mapping;
+    if (item->begin != mapping->end || !mapping->fresh || mapping->base != mapping->begin ||
+        mapping->end - mapping->begin > sizeof(double) ||
+        !(item->type & OMP_TGT_MAPTYPE_TARGET_PARAM))
+        return false;
+    vector_each (other, &construct->items)
+        if (other->pointer && other->begin == mapping->begin)
+            return false;
+    return true;
+}
+
 static enum outcome locate_pointee(struct construct *construct, struct item *item)
 {
     item->mapping = table_match_pointer(&construct->device->table, item->begin);
+    if (item->mapping && unlikely(points_past_scalar(construct, item)))
+        item->mapping = NULL;
     if (!item->mapping)
         return (item->type & OMP_TGT_MAPTYPE_PRESENT) && item->begin && !construct->shared_memory
                    ? ABSENT

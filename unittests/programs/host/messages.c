@@ -54,8 +54,8 @@ static void map_length(long length)
 // status: 1
 // stderr: FERRY_HOST_DEVICES is 'many'; give a whole number
 // run: LIBOMPTARGET_INFO=-1 where
-// stderr: target at \S*messages.c:\d+\n.*from\(device\), 4 bytes.*created device.*launch where,
-// line stderr: copy device to the host, 4 bytes.*removed device
+// stderr: target at \S*messages.c:\d+\n.*from\(device\), 4 bytes.*created device.*launch where, line
+// stderr: copy device to the host, 4 bytes.*removed device
 static void where(void)
 {
     int device = -1;

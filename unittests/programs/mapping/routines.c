@@ -10,6 +10,11 @@
 
 enum { INITIAL_DEVICE = -1 };
 
+static int is_cpu(int device)
+{
+    return strncmp(omp_get_uid_from_device(device), "CPU", 3) == 0;
+}
+
 static void copies_pass_through_every_device(size_t bytes)
 {
     int host = omp_get_initial_device();
@@ -79,6 +84,30 @@ static void updates_move_exactly_their_elements(void)
 #endif
 }
 
+/* The compiler describes these differently, and small lengths make the description ambiguous. */
+#define CHECK_VARIABLE_LENGTHS(type)                                                            \
+    for (int shape = 0; shape < 4 * 5; shape++) {                                               \
+        int rows = shape / 5, columns = shape % 5;                                              \
+        type grid[6][10] = {0}, column[6][10] = {0};                                            \
+        _Pragma("omp target enter data map(to : grid, column)") memset(grid, 1, sizeof grid);   \
+        memset(column, 1, sizeof column);                                                       \
+        _Pragma("omp target update from(grid[2 : rows][0 : columns])")                          \
+            _Pragma("omp target update from(column[2 : rows][0 : 1])") _Pragma(                 \
+                "omp target exit data map(delete : grid, column)") for (int i = 0; i < 60; i++) \
+        {                                                                                       \
+            int y = i / 10, x = i % 10, in_rows = y >= 2 && y < 2 + rows;                       \
+            CHECK_EQUAL(grid[y][x] == 0, in_rows && x < columns);                               \
+            CHECK_EQUAL(column[y][x] == 0, in_rows && x == 0);                                  \
+        }                                                                                       \
+    }
+
+static void update_lengths_may_be_variables(void)
+{
+    CHECK_VARIABLE_LENGTHS(char)
+    CHECK_VARIABLE_LENGTHS(short)
+    CHECK_VARIABLE_LENGTHS(long)
+}
+
 static void updates_reach_every_present_part(void)
 {
     int a[12] = {0};
@@ -112,7 +141,8 @@ static void the_host_is_a_device_too(void)
     omp_target_free(p, INITIAL_DEVICE);
     CHECK(omp_target_is_present(&x, INITIAL_DEVICE) &&
           omp_get_mapped_ptr(&x, INITIAL_DEVICE) == &x);
-    CHECK(omp_target_is_accessible(&x, 4, INITIAL_DEVICE) && !omp_target_is_accessible(&x, 4, 0));
+    CHECK(omp_target_is_accessible(&x, 4, INITIAL_DEVICE));
+    CHECK_EQUAL(omp_target_is_accessible(&x, 4, 0), is_cpu(0));
     for (int device = 0; device <= omp_get_num_devices(); device++) {
 #pragma omp target device(device) map(from : x)
         x = omp_get_device_num();
@@ -172,7 +202,7 @@ static void interop_objects_name_their_device(void)
     omp_interop_t object = omp_interop_none;
     int code = 0;
 #pragma omp interop init(targetsync : object) device(1)
-    if (strncmp(omp_get_uid_from_device(1), "CPU", 3) == 0) {
+    if (is_cpu(1)) {
         CHECK(object == omp_interop_none); /* it has no foreign runtime */
         CHECK(!omp_get_interop_int(object, omp_ipr_device_num, &code) && code == omp_irc_empty);
         return;
@@ -217,6 +247,7 @@ int main(int argc, char **argv)
     copies_pass_through_every_device(((size_t)17 << 20) + 1);
     rectangles_have_any_rank();
     updates_move_exactly_their_elements();
+    update_lengths_may_be_variables();
     updates_reach_every_present_part();
     associated_storage_is_present();
     the_host_is_a_device_too();

@@ -88,6 +88,22 @@ static uintptr_t on_device(const int *p)
     return value;
 }
 
+static void only_arrays_have_end_pointers(void)
+{
+    struct {
+        long mapped, next;
+    } pair = {0};
+    long scalar = 0, *past = &scalar + 1, *first = &pair.mapped, *end = &pair.next;
+#pragma omp target map(from : scalar)
+    scalar = (long)past;
+    CHECK(scalar == (long)past);
+#if __clang_major__ > 19 /* clang 19 does not say that the section was mapped through a pointer */
+#pragma omp target map(from : first[0 : 1])
+    *first = end - first;
+    CHECK_EQUAL(pair.mapped, 1);
+#endif
+}
+
 static void remembered_lookups_follow_the_table(void)
 {
     static int a[300], other[300];
@@ -274,6 +290,7 @@ int main(int argc, char **argv)
     overlapping_sections_share_storage();
     implicit_map_takes_the_present_part();
     pointers_match_extended_ranges();
+    only_arrays_have_end_pointers();
     remembered_lookups_follow_the_table();
     empty_sections_leave_neighbours_alone(argc - 1);
     copies_leave_attached_pointers_alone();
