@@ -3,7 +3,7 @@
  *
  *     ferry-cc -O2 -g halo.c $(pkg-config --cflags --libs mpi-c) -lm -o halo
  *     mpirun -n 2 ferry profile --waste ferry run --gpu-per-rank ./halo
- *     ferry profile --merge --html halo.html ferry-profile.*.json */
+ *     ferry profile --merge --html halo.html */
 #include <math.h>
 #include <mpi.h>
 #include <omp.h>
@@ -22,10 +22,12 @@ static void pass_row(const double *row, int to, double *halo, int from)
 
 static void step(double *now, double *next, int up, int down)
 {
-#pragma omp target update from(now[FIRST : WIDTH], now[LAST : WIDTH])
+#pragma omp target update from(now[FIRST : WIDTH])
+#pragma omp target update from(now[LAST : WIDTH])
     pass_row(now + FIRST, up, now + BELOW, down);
     pass_row(now + LAST, down, now + ABOVE, up);
-#pragma omp target update to(now[ABOVE : WIDTH], now[BELOW : WIDTH])
+#pragma omp target update to(now[ABOVE : WIDTH])
+#pragma omp target update to(now[BELOW : WIDTH])
 
 #pragma omp target teams distribute parallel for
     for (int i = FIRST; i < BELOW; i++) {

@@ -20,7 +20,7 @@ enum {
     /* A reader that a process starts for itself writes the channel's path here. */
     CHANNEL_GREETING_FD = 3,
     /* Scalars, reduction results and array descriptors are not worth keeping on a device. */
-    WASTE_SMALLEST_BYTES = 129,
+    WASTE_SMALLEST_BYTES = 256,
 };
 
 enum event_kind {
@@ -42,8 +42,10 @@ enum event_kind {
     EVENT_HELLO = ACTIVITY_COUNT, /* the program's name; `thread` is its process id */
     EVENT_NAME,                   /* defines `name` */
     EVENT_PLACE,                  /* defines `place`: file, NUL, function; `thread` is the line */
-    EVENT_DEVICE,                 /* the type of `device` */
-    EVENT_GOODBYE,                /* no text: the process is exiting in good order */
+    EVENT_CODE,    /* defines `place`: `host_address` in the file that the text names */
+    EVENT_DEVICE,  /* the type of `device` */
+    EVENT_GOODBYE, /* no text: the process is exiting in good order */
+    EVENT_IGNORED, /* no text: an operation that neither moves nor takes memory */
 };
 
 enum event_flag {
@@ -63,7 +65,7 @@ struct event {
     uint32_t thread;
     uint64_t start_ns; /* by channel_now_ns */
     uint64_t end_ns;
-    /* Keys, or 0. Without -g, `place` is the key of the name of the region's kernel. */
+    /* Keys, or 0. Without -g, `place` is the name of the region's kernel, or else code. */
     uint64_t name;
     uint64_t place;
     uint64_t bytes;
@@ -82,6 +84,7 @@ struct event {
 struct channel {
     char magic[32];
     bool wants_hashes;
+    bool wants_constructs; /* as well as their operations */
     /* Robust, and held by the reader until it has written its files or died. */
     pthread_mutex_t reader;
 

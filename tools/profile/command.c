@@ -8,6 +8,7 @@
 #include "profile/report/report.h"
 #include "profile/text.h"
 #include "profile/timeline.h"
+#include <glob.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -29,7 +30,7 @@ static const GOptionEntry options[] = {
      "Save the profile as JSON (MPI ranks: ferry-profile.RANK.json)", "FILE"},
     {"all", 0, 0, G_OPTION_ARG_NONE, &whole, "Print every line, and names in full", NULL},
     {"merge", 0, 0, G_OPTION_ARG_NONE, &merge,
-     "Run nothing, but make one report of the saved profiles that are named", NULL},
+     "Make one report of saved profiles: those named, or the ranks' in this folder", NULL},
     {"follow", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_INT, &followed_pid, NULL, NULL},
     G_OPTION_ENTRY_NULL,
 };
@@ -103,8 +104,33 @@ static gboolean conclude(struct profile *profile, FILE *terminal)
     return output_close(&saved) & output_close(&page) & output_close(&trace);
 }
 
-static int merge_files(char **paths)
+/* No program's arguments follow --merge, so options may come after the files. */
+static GStrv find_profiles(char **operands)
 {
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, "--merge");
+    g_strv_builder_addv(builder, (const char **)operands);
+    g_auto(GStrv) arguments = g_strv_builder_end(builder);
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_add_main_entries(context, options, NULL);
+    GError *error = NULL;
+    if (!g_option_context_parse_strv(context, &arguments, &error))
+        tool_fail(TOOL_EXIT_USAGE, "%s; see `ferry profile --help`", error->message);
+    if (arguments[1])
+        return g_strdupv(arguments + 1);
+
+    glob_t found;
+    if (glob("ferry-profile.[0-9]*.json", 0, NULL, &found) != 0)
+        tool_fail(TOOL_EXIT_FAILURE,
+                  "this folder has no ferry-profile.RANK.json; name the files to merge");
+    GStrv paths = g_strdupv(found.gl_pathv);
+    globfree(&found);
+    return paths;
+}
+
+static int merge_files(char **operands)
+{
+    g_auto(GStrv) paths = find_profiles(operands);
     struct profile *profile = merge_profiles(paths);
     if (waste && !g_array_index(profile->runs, struct run, 0).sought_waste)
         tool_fail(TOOL_EXIT_USAGE,
@@ -118,13 +144,20 @@ static int merge_files(char **paths)
     return conclude(profile, stdout) ? tool_finish_output() : TOOL_EXIT_FAILURE;
 }
 
+static void open_reader(struct reader *reader)
+{
+    reader_open(reader);
+    reader->channel->wants_hashes = waste;
+    reader->channel->wants_constructs = waste || trace.path || page.path || saved.path;
+}
+
 static int follow_process(char **operands)
 {
     struct run run = describe_run(operands);
     open_outputs(run.rank, followed_pid);
     int process = supervise_detach(followed_pid);
     struct reader reader;
-    reader_open(&reader, FALSE);
+    open_reader(&reader);
     struct profile *profile = profile_new();
     struct collector *collector = collector_new(profile, run, trace.file);
     supervise_follow(process, &reader, collector);
@@ -165,7 +198,7 @@ static int profile_program(char **command)
     if (run.rank >= 0 && !saved.path)
         saved.path = g_strdup("ferry-profile.json");
     struct reader reader;
-    reader_open(&reader, waste);
+    open_reader(&reader);
     prepare_environment(command[0], &reader);
     open_outputs(run.rank, getpid());
     if (trace.path)
@@ -174,6 +207,9 @@ static int profile_program(char **command)
     struct profile *profile = profile_new();
     if (saved.path || page.path)
         profile->timeline = timeline_new();
+    if (g_regex_match_simple("^(mpirun|mpiexec|srun|aprun|jsrun)\\b", basename(command[0]), 0, 0))
+        profile_note(profile, "Ranks on other nodes are missing. To see them all, put the launcher "
+                              "first, as in `mpirun ferry profile PROGRAM`.");
     struct collector *collector = collector_new(profile, run, trace.file);
     int status = supervise_command(command, &reader, collector);
     collector_finish(collector);
@@ -192,18 +228,20 @@ static int profile_program(char **command)
 
 static int run_profile(char **operands)
 {
-    return merge          ? merge_files(operands)
-           : followed_pid ? follow_process(operands)
-                          : profile_program(operands);
+    if (merge)
+        return merge_files(operands);
+    if (!operands[0])
+        tool_fail(TOOL_EXIT_USAGE, "usage: ferry profile [OPTION...] %s", command_profile.operands);
+    return followed_pid ? follow_process(operands) : profile_program(operands);
 }
 
 const struct command command_profile = {
     .name = "profile",
-    .operands = "PROGRAM [ARGUMENT...]",
+    .operands = "PROGRAM [ARGUMENT...] | --merge [FILE...]",
     .summary = "Run a program, and show where its offloading spends time",
     .options = options,
     .takes_program_arguments = TRUE,
-    .fewest_operands = 1,
+
     .most_operands = G_MAXINT,
     .run = run_profile,
 };

@@ -50,8 +50,9 @@ struct row {
         const char *directive;
         const char *advice;
     } fixes[WASTE_KIND_COUNT];
-    unsigned flags; /* enum event_flag, of all its events */
-    unsigned usage; /* enum usage, of all the storage that it has touched */
+    uint64_t large_count; /* of its events with at least WASTE_SMALLEST_BYTES */
+    unsigned flags;       /* enum event_flag, of those */
+    unsigned usage;       /* enum usage, of all the storage that it has touched */
 };
 
 struct finding {

@@ -22,7 +22,7 @@ const char *text_printable(const char *bytes)
     return g_intern_string(text->str);
 }
 
-static const char *demangle(const char *symbol)
+const char *text_demangle(const char *symbol)
 {
     /* Flang writes _QQmain, _QPprocedure or _QMmodulePprocedure, with names in lower case. */
     if (g_str_has_prefix(symbol, "_Q")) {
@@ -42,7 +42,7 @@ void text_parse_kernel(const char *symbol, struct site *site)
     g_auto(GStrv) parts = g_regex_split_simple(
         "^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.*)_l([0-9]+)(?:_[0-9]+)?$", symbol, 0, 0);
     gboolean matches = g_strv_length(parts) > 2;
-    site->function = demangle(matches ? parts[1] : symbol);
+    site->function = text_demangle(matches ? parts[1] : symbol);
     site->line = matches ? (uint32_t)g_ascii_strtoull(parts[2], NULL, 10) : 0;
 }
 
@@ -66,11 +66,11 @@ char *text_bytes(uint64_t bytes)
 
 char *text_place(const struct site *site)
 {
+    if (!site->line)
+        return g_strdup(*site->file ? site->file : *site->function ? site->function : "?");
     if (*site->file)
         return g_strdup_printf("%s:%u", site->file, site->line);
-    if (site->line)
-        return g_strdup_printf("%s, line %u", site->function, site->line);
-    return g_strdup("?");
+    return g_strdup_printf("%s, line %u", site->function, site->line);
 }
 
 char *text_name(const struct site *site)

@@ -7,13 +7,16 @@
 /* Interned UTF-8 with no control characters. Bytes that would break that are written \xNN. */
 const char *text_printable(const char *bytes);
 
+/* A function's symbol as its source spells it, interned. */
+const char *text_demangle(const char *symbol);
+
 /* Fills in the function and line that a kernel's symbol holds. */
 void text_parse_kernel(const char *symbol, struct site *site);
 
 char *text_duration(uint64_t ns);
 char *text_bytes(uint64_t bytes);
 
-/* "file:line", else "function, line N", else "?". */
+/* "file:line", else "function, line N", else as much as is known, else "?". */
 char *text_place(const struct site *site);
 /* The variable or function, or what stands in for a missing name. */
 char *text_name(const struct site *site);

@@ -5,7 +5,9 @@
 
 static gboolean is_fortran(const struct site *site)
 {
-    return g_regex_match_simple("\\.f(or|pp|[0-9][0-9])?$", site->file, G_REGEX_CASELESS, 0);
+    /* Only flang gives a name without a file. */
+    return (*site->name && !*site->file) ||
+           g_regex_match_simple("\\.f(or|pp|[0-9][0-9])?$", site->file, G_REGEX_CASELESS, 0);
 }
 
 /* `start` is all of the directive before the variable, which ends it. */
@@ -67,6 +69,19 @@ static struct fix fix_unused(const struct row *row)
                        "or not at all.");
 }
 
+static struct fix update_if_changed(const struct row *row, gboolean uploads)
+{
+    struct fix update =
+        with_directive(row, uploads ? "target update to(" : "target update from(", "");
+    g_autofree char *directive = g_strconcat(update.directive, " if(changed)", NULL);
+    g_autofree char *advice = g_strconcat(row->flags & EVENT_ALWAYS ? "Drop `always`. " : "",
+                                          uploads ? "Send it only when the host has changed it. To "
+                                                    "reset what kernels overwrite, use a kernel."
+                                                  : "Fetch it only when a kernel has changed it.",
+                                          NULL);
+    return (struct fix){g_intern_string(directive), g_intern_string(advice)};
+}
+
 /* For a copy of bytes that the other side has had before. */
 static struct fix fix_unchanged(const struct row *row)
 {
@@ -75,15 +90,8 @@ static struct fix fix_unchanged(const struct row *row)
         return with_directive(row, "target data map(to: ",
                               "Put this around the loop, and drop firstprivate unless the region "
                               "writes to it.");
-    if (row->flags & (EVENT_IN_UPDATE | EVENT_ALWAYS)) {
-        const char *advice = !uploads ? "Do this only after a kernel has changed it."
-                                      : "Do this only after the host has changed it. To reset what "
-                                        "kernels overwrite, use a kernel.";
-        g_autofree char *whole =
-            g_strconcat(row->flags & EVENT_ALWAYS ? "Drop `always`. " : "", advice, NULL);
-        return with_directive(row, uploads ? "target update to(" : "target update from(",
-                              g_intern_string(whole));
-    }
+    if (row->flags & (EVENT_IN_UPDATE | EVENT_ALWAYS))
+        return update_if_changed(row, uploads);
     if (uploads || (row->usage & USAGE_REMAPPED))
         return keep_on_device(row);
     return with_clause(row, "map(to: ",
@@ -115,7 +123,7 @@ void advice_conclude(struct row *row)
     for (enum waste_kind kind = 0; kind < WASTE_LEFT_MAPPED; kind++)
         needless += row->waste[kind].count;
     gboolean is_habit =
-        needless * 2 >= row->total.count && row->waste[WASTE_REALLOCATED].count != 1;
+        needless * 2 >= row->large_count && row->waste[WASTE_REALLOCATED].count != 1;
 
     for (enum waste_kind kind = 0; kind < WASTE_KIND_COUNT; kind++) {
         if (!is_habit && kind != WASTE_LEFT_MAPPED)

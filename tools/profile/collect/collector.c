@@ -82,7 +82,7 @@ void collector_add_text(struct collector *collector, const struct event *event, 
     struct process *process = process_of(collector, event);
     if (!process)
         return;
-    if (event->kind == EVENT_NAME || event->kind == EVENT_PLACE) {
+    if (event->kind == EVENT_NAME || event->kind == EVENT_PLACE || event->kind == EVENT_CODE) {
         sites_define(process->sites, event, text);
     } else if (event->kind == EVENT_DEVICE) {
         profile_device(collector->profile, collector->run->rank, event->device)->type =
@@ -105,7 +105,11 @@ void collector_add(struct collector *collector, const struct event *activity)
         row_add_grid(row, (struct range){activity->teams, activity->teams},
                      (struct range){activity->threads, activity->threads});
     total_add(&row->total, event_cost(activity));
-    row->flags |= activity->flags;
+    if (activity->bytes >= WASTE_SMALLEST_BYTES) {
+        row->large_count++;
+        row->flags |= activity->flags;
+    }
+    row->flags |= activity->flags & EVENT_IN_ROUTINE;
     memory_add(process->memory, activity, row);
     tracks_add(process->tracks, activity, row);
 }

@@ -1,6 +1,7 @@
 #include "profile/collect/key.h"
 
 #include <string.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 static guint key_hash(gconstpointer key)

@@ -9,7 +9,7 @@
 /* The fastest program needs about BUSY_PAUSE_MS to fill a quarter of the channel. */
 enum { BUSY_PAUSE_MS = 1, IDLE_PAUSE_MS = 10, RELEASE_EVERY_SLOTS = 4096 };
 
-void reader_open(struct reader *reader, gboolean wants_hashes)
+void reader_open(struct reader *reader)
 {
     struct channel *channel = MAP_FAILED;
     int fd = memfd_create("ferry-profile", MFD_CLOEXEC);
@@ -19,11 +19,11 @@ void reader_open(struct reader *reader, gboolean wants_hashes)
         tool_fail(TOOL_EXIT_FAILURE, "cannot make shared memory: %s", g_strerror(errno));
 
     g_strlcpy(channel->magic, CHANNEL_MAGIC, sizeof channel->magic);
-    channel->wants_hashes = wants_hashes;
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
     pthread_mutex_init(&channel->writer, &attributes);
     pthread_mutex_init(&channel->reader, &attributes);
     pthread_mutex_lock(&channel->reader);
@@ -58,7 +58,7 @@ int reader_drain(const struct reader *reader, struct collector *collector)
         struct event event = channel->slots[slot++ % CHANNEL_SLOTS];
         if (event.kind < ACTIVITY_COUNT)
             collector_add(collector, &event);
-        else
+        else if (event.kind != EVENT_IGNORED)
             slot = take_text(channel, slot, &event, collector);
         if (slot % RELEASE_EVERY_SLOTS == 0)
             atomic_store_explicit(&channel->read, slot, memory_order_release);

@@ -10,7 +10,7 @@ struct reader {
 };
 
 /* The channel lasts until this process ends, and leaves nothing behind. */
-void reader_open(struct reader *reader, gboolean wants_hashes);
+void reader_open(struct reader *reader);
 
 /* Hands over the events written so far. Returns how many milliseconds may pass until next time. */
 int reader_drain(const struct reader *reader, struct collector *collector);

@@ -1,6 +1,7 @@
 #include "profile/collect/sites.h"
 
 #include "profile/collect/key.h"
+#include "profile/collect/symbols.h"
 #include "profile/text.h"
 #include <string.h>
 
@@ -51,6 +52,10 @@ void sites_define(struct sites *sites, const struct event *event, const char *te
     if (event->kind == EVENT_PLACE) {
         definition->function = text_printable(text + strlen(text) + 1);
         definition->line = event->thread;
+    } else if (event->kind == EVENT_CODE) {
+        struct site site = {.file = g_intern_string(""), .function = g_intern_string("")};
+        symbols_locate(text, event->host_address, &site);
+        *definition = (struct definition){definition->key, site.file, site.function, site.line};
     }
 }
 

@@ -149,7 +149,8 @@ static gboolean came_through_host(struct waste *waste, const struct event *uploa
     const struct key *key = &waste->downloads[(upload->hash >> 1) % RECENT_DOWNLOADS];
     const struct storage *source = g_hash_table_lookup(waste->recent, key);
     return source && source->hash == upload->hash && source->last_copy == EVENT_DOWNLOAD &&
-           source->freed > 0 && key->words[0] == upload->device;
+           (source->freed > 0 || (source->usage & USAGE_REMAPPED)) &&
+           key->words[0] == upload->device;
 }
 
 /* The kind of waste that a hashed copy is, or WASTE_KIND_COUNT if its bytes were news. */
@@ -175,7 +176,7 @@ static enum waste_kind judge_copy(struct waste *waste, const struct event *event
         kind == WASTE_ROUND_TRIP && (storage->usage & USAGE_REMAPPED) ? storage->download_ns : 0;
     storage->download_ns = !uploads && kind == WASTE_KIND_COUNT ? cost.ns : 0;
     cost.ns += outward_ns;
-    storage->usage |= uploads ? USAGE_UPLOADED : USAGE_DOWNLOADED;
+    storage->usage |= uploads ? USAGE_UPLOADED : 0;
     storage->hash = event->hash;
     storage->last_copy = event->kind;
     row->usage |= storage->usage;

@@ -11,7 +11,7 @@ enum usage {
     USAGE_HOST_WRITES = 1 << 2,   /* an upload after the first copy brought something new */
     USAGE_REMAPPED = 1 << 3,
     USAGE_HOST_COPIES = 1 << 4, /* an upload held what was downloaded into other storage */
-    USAGE_DOWNLOADED = 1 << 5,
+
 };
 
 struct allocation {

@@ -38,7 +38,7 @@ static void write_table(FILE *out, const struct table *table)
         const struct line *line = &g_array_index(table->lines, struct line, i);
         fputs("<tr>", out);
         for (guint j = 0; j < count; j++)
-            markup(out, "<td class=%s>%s", classes[table->columns[j].kind], line->cells[j]);
+            markup(out, "<td class=%s>%s</td>", classes[table->columns[j].kind], line->cells[j]);
         if (line->fix.advice)
             markup(out, "<tr class=fix><td><td colspan=%u><code>%s</code> %s", count - 1,
                    line->fix.directive, line->fix.advice);

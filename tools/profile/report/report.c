@@ -210,6 +210,21 @@ static void add_times(struct report *report, const struct profile *profile)
                                     transfer_time, moved));
 }
 
+/* Flang names variables but not files, even with -g. */
+static gboolean lacks_debug_information(const struct profile *profile)
+{
+    gboolean lacks = FALSE;
+    for (guint i = 0; i < profile->rows->len; i++) {
+        const struct site *site = &((const struct row *)profile->rows->pdata[i])->site;
+        if (*site->file || site->activity >= EVENT_TARGET)
+            continue;
+        if (site->activity != EVENT_KERNEL && *site->name)
+            return FALSE;
+        lacks = TRUE;
+    }
+    return lacks;
+}
+
 static void add_notes(struct report *report, const struct profile *profile)
 {
     struct total hashing = profile_total(profile, EVENT_HASH, EVENT_HASH);
@@ -219,14 +234,9 @@ static void add_notes(struct report *report, const struct profile *profile)
         g_ptr_array_add(report->notes,
                         g_strdup_printf("Hashing for --waste added %s, at %s GB/s.", time, rate));
     }
-    g_autoptr(GPtrArray) kernels = profile_ranked_rows(profile, EVENT_KERNEL, EVENT_KERNEL);
-    for (guint i = 0; i < kernels->len; i++)
-        if (!*((const struct row *)kernels->pdata[i])->site.file) {
-            g_ptr_array_add(report->notes,
-                            g_strdup("Build with -g to see variables' names, and the "
-                                     "file and line of every construct."));
-            break;
-        }
+    if (lacks_debug_information(profile))
+        g_ptr_array_add(report->notes, g_strdup("Build with -g to see variables' names, and the "
+                                                "file and line of every construct."));
     for (guint i = 0; i < profile->notes->len; i++)
         g_ptr_array_add(report->notes, g_strdup(profile->notes->pdata[i]));
 }

@@ -8,28 +8,25 @@
 #include <unistd.h>
 #include <xxh_x86dispatch.h>
 
-enum { BUFFER_RECORDS = 64 };
+enum { BUFFER_RECORDS = 128 };
 
 static const struct channel *channel;
 static pid_t reader_owner; /* the process that started the reader for itself, or 0 */
 static ferry_ompt_get_details_t get_details;
 static atomic_int highest_device = -1;
 
-static _Thread_local struct {
-    void *spare_buffer;
-    /* Of the construct whose records are arriving. */
-    uint64_t start_ns;
-    const char *kernel;
-    uint16_t device;
-} here;
-static pthread_key_t spare_buffer_key; /* frees it when the thread ends */
+/* A thread's buffer, which Ferry takes and hands back at the end of each construct. */
+struct buffer {
+    struct ferry_ompt_record records[BUFFER_RECORDS];
+    uint64_t construct_start_ns; /* one with many operations arrives in parts */
+};
+static pthread_key_t buffer_key;
 
 static bool is_device(int number)
 {
     return number >= 0 && number <= atomic_load_explicit(&highest_device, memory_order_relaxed);
 }
 
-/* ACTIVITY_COUNT for an operation that neither moves data nor changes the memory in use. */
 static enum event_kind kind_of_operation(ompt_target_data_op_t type, int source, int destination,
                                          unsigned flags)
 {
@@ -44,7 +41,7 @@ static enum event_kind kind_of_operation(ompt_target_data_op_t type, int source,
         return EVENT_DELETE;
     case ompt_target_data_associate:
     case ompt_target_data_disassociate:
-        return ACTIVITY_COUNT;
+        return EVENT_IGNORED;
     default:
         return !is_device(source)       ? EVENT_UPLOAD
                : is_device(destination) ? EVENT_DEVICE_COPY
@@ -92,87 +89,83 @@ static void describe_operation(struct event *event, const struct ferry_ompt_reco
         event->hash = operation->host_op_id;
 }
 
-/* False if the record makes no event. */
-static bool describe(struct event *event, const struct ferry_ompt_record *record)
+static bool is_operation(const struct ferry_ompt_record *record)
 {
-    switch (record->ompt.type) {
-    case ompt_callback_target:
-    case ompt_callback_target_emi:
-        if (record->ompt.record.target.endpoint == ompt_scope_begin) {
-            here.start_ns = record->ompt.time;
-            here.kernel = record->details.name;
-            here.device = (uint16_t)record->ompt.record.target.device_num;
-            return false;
-        }
-        event->kind = kind_of_construct(record->details.construct);
-        event->flags = record->details.flags & FERRY_OMPT_EXPOSED ? EVENT_LENDS_ADDRESSES : 0;
-        event->start_ns = here.start_ns;
-        event->end_ns = record->ompt.time;
-        return true;
-    case ompt_callback_target_submit:
-    case ompt_callback_target_submit_emi:
+    return record->ompt.type == ompt_callback_target_data_op;
+}
+
+/* `event` has what all kinds share. */
+static void describe(struct event *event, const struct ferry_ompt_record *record,
+                     const struct buffer *buffer)
+{
+    if (is_operation(record)) {
+        describe_operation(event, record);
+    } else if (record->ompt.type == ompt_callback_target_submit) {
         event->kind = EVENT_KERNEL;
         event->end_ns = record->ompt.record.target_kernel.end_time;
         event->teams = record->details.teams;
         event->threads = record->details.threads;
-        return true;
-    case ompt_callback_target_data_op:
-    case ompt_callback_target_data_op_emi:
-        describe_operation(event, record);
-        return event->kind != ACTIVITY_COUNT;
-    default:
-        return false;
+    } else {
+        event->kind = kind_of_construct(record->details.construct);
+        event->flags = record->details.flags & FERRY_OMPT_EXPOSED ? EVENT_LENDS_ADDRESSES : 0;
+        event->start_ns = buffer->construct_start_ns;
+        event->end_ns = record->ompt.time;
     }
 }
 
-static void pass_on(const struct ferry_ompt_record *record)
+/* Without -g, a kernel's symbol still says where its region is. Routines have only their caller. */
+static uint64_t place_of(const struct buffer *buffer, size_t count)
 {
-    const struct ferry_ompt_details *details = &record->details;
-    struct event event = {.device = here.device,
-                          .queue = details->queue,
-                          .thread = (uint32_t)record->ompt.thread_id,
-                          .start_ns = record->ompt.time};
-    if (!describe(&event, record))
-        return;
-    event.name = writer_name(details->name);
-    event.place = details->place       ? writer_place(details->place)
-                  : details->construct ? writer_name(here.kernel)
-                                       : 0;
-    writer_put(&event);
+    const struct ferry_ompt_place *place = buffer->records[0].details.place;
+    if (place)
+        return writer_place(place);
+    for (size_t i = 0; i < count; i++)
+        if (!is_operation(&buffer->records[i]) && buffer->records[i].details.name)
+            return writer_name(buffer->records[i].details.name);
+    const ompt_record_ompt_t *first = &buffer->records[0].ompt;
+    return writer_code(is_operation(buffer->records) ? first->record.target_data_op.codeptr_ra
+                                                     : first->record.target.codeptr_ra);
 }
 
-static void on_buffer_request(int device, ompt_buffer_t **buffer, size_t *bytes)
+static void on_buffer_request(int device, ompt_buffer_t **memory, size_t *bytes)
 {
     (void)device;
-    *bytes = BUFFER_RECORDS * sizeof(struct ferry_ompt_record);
-    *buffer = here.spare_buffer ? here.spare_buffer : malloc(*bytes);
-    here.spare_buffer = NULL;
-    if (!*buffer)
-        *bytes = 0;
+    struct buffer *buffer = pthread_getspecific(buffer_key);
+    if (!buffer) {
+        buffer = malloc(sizeof *buffer);
+        pthread_setspecific(buffer_key, buffer);
+    }
+    *memory = buffer;
+    *bytes = buffer ? sizeof buffer->records : 0;
 }
 
-static void free_spare_buffer(void *unused)
+/* The records are all of one construct or routine. */
+static __attribute__((flatten)) void on_buffer_complete(int device, ompt_buffer_t *memory,
+                                                        size_t bytes, ompt_buffer_cursor_t begin,
+                                                        int owned)
 {
-    (void)unused;
-    free(here.spare_buffer);
-    here.spare_buffer = NULL;
-}
-
-static void on_buffer_complete(int device, ompt_buffer_t *buffer, size_t bytes,
-                               ompt_buffer_cursor_t begin, int owned)
-{
-    (void)device, (void)begin;
-    if (writer_begin()) {
-        const struct ferry_ompt_record *records = buffer;
-        for (size_t i = 0; i < bytes / sizeof *records; i++)
-            pass_on(&records[i]);
-        writer_end();
+    (void)begin, (void)owned;
+    struct buffer *buffer = memory;
+    size_t count = bytes / sizeof buffer->records[0];
+    if (count == 0 || !writer_begin())
+        return;
+    uint64_t place = place_of(buffer, count);
+    for (const struct ferry_ompt_record *record = buffer->records; count--; record++) {
+        if (record->ompt.type == ompt_callback_target &&
+            record->ompt.record.target.endpoint == ompt_scope_begin) {
+            buffer->construct_start_ns = record->ompt.time;
+            continue;
+        }
+        uint64_t name = writer_name(record->details.name);
+        describe(writer_add((struct event){.device = (uint16_t)device,
+                                           .queue = record->details.queue,
+                                           .thread = (uint32_t)record->ompt.thread_id,
+                                           .start_ns = record->ompt.time,
+                                           .name = name,
+                                           .place = place}),
+                 record, buffer);
     }
-    if (owned) {
-        free(here.spare_buffer);
-        here.spare_buffer = buffer;
-        pthread_setspecific(spare_buffer_key, &here);
-    }
+    writer_end();
 }
 
 /* The host's bytes are what is copied before an upload, and after a download. The hash reaches the
@@ -202,7 +195,7 @@ static void on_data_operation(ompt_scope_endpoint_t endpoint, ompt_data_t *task,
     *id = XXH3_64bits_dispatch(kind == EVENT_UPLOAD ? source : destination, bytes) | 1;
     event.end_ns = channel_now_ns();
     if (writer_begin()) {
-        writer_put(&event);
+        writer_add(event);
         writer_end();
     }
 }
@@ -222,17 +215,20 @@ static void on_device_initialize(int number, const char *type, ompt_device_t *de
     for (int seen = highest_device; seen < number;)
         atomic_compare_exchange_weak(&highest_device, &seen, number);
     if (writer_begin()) {
-        writer_put_text((struct event){.kind = EVENT_DEVICE, .device = (uint16_t)number}, type);
+        writer_add_text((struct event){.kind = EVENT_DEVICE, .device = (uint16_t)number}, type);
         writer_end();
     }
-    ((ompt_set_trace_ompt_t)lookup("ompt_set_trace_ompt"))(device, 1, 0);
+    ompt_set_trace_ompt_t enable = (ompt_set_trace_ompt_t)lookup("ompt_set_trace_ompt");
+    enable(device, 1, ompt_callback_target_data_op);
+    enable(device, 1, ompt_callback_target_submit);
+    enable(device, channel->wants_constructs, ompt_callback_target);
     ((ompt_start_trace_t)lookup("ompt_start_trace"))(device, on_buffer_request, on_buffer_complete);
 }
 
 static int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_data_t *data)
 {
     (void)initial_device, (void)data;
-    pthread_key_create(&spare_buffer_key, free_spare_buffer);
+    pthread_key_create(&buffer_key, free);
     ompt_set_callback_t set_callback = (ompt_set_callback_t)lookup("ompt_set_callback");
     set_callback(ompt_callback_device_initialize, (ompt_callback_t)on_device_initialize);
     if (channel->wants_hashes)
@@ -245,9 +241,7 @@ static int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_da
 static void finalize(ompt_data_t *data)
 {
     (void)data;
-    writer_close();
-    if (reader_owner == getpid())
-        writer_wait_for_reader();
+    writer_close(reader_owner == getpid());
 }
 
 __attribute__((visibility("default"))) ompt_start_tool_result_t *

@@ -1,14 +1,18 @@
 #include "profile/tool/writer.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { KEY_BITS = 13, KEY_SLOTS = 1 << KEY_BITS, FULL_WAIT_US = 200 };
+enum { KEY_BITS = 13, KEY_SLOTS = 1 << KEY_BITS, FULL_WAIT_US = 200, PREFETCH_SLOTS = 16 };
 
 static struct channel *channel;
 static atomic_bool reader_is_gone;
@@ -77,7 +81,7 @@ static void publish(void)
     atomic_store_explicit(&channel->written, writer.next, memory_order_release);
 }
 
-static __attribute__((cold)) bool wait_for_room(uint64_t slots)
+static __attribute__((cold, noinline)) bool wait_for_room(uint64_t slots)
 {
     publish();
     while (!reader_is_gone) {
@@ -100,26 +104,29 @@ static struct event *next_slot(void)
     return &channel->slots[writer.next++ % CHANNEL_SLOTS];
 }
 
-void writer_put(const struct event *event)
+struct event *writer_add(struct event event)
 {
-    if (!has_room(1))
-        return;
-    struct event *slot = next_slot();
-    *slot = *event;
+    static struct event discarded;
+    struct event *slot = has_room(1) ? next_slot() : &discarded;
+    /* The reader's processor had these lines last. */
+    __builtin_prefetch(&channel->slots[(writer.next + PREFETCH_SLOTS) % CHANNEL_SLOTS], 1);
+    *slot = event;
     slot->process = writer.process;
+    return slot;
 }
 
-static void put_bytes(struct event event, const char *text, size_t bytes)
+static __attribute__((cold, noinline)) void put_bytes(struct event event, const char *text,
+                                                      size_t bytes)
 {
     event.bytes = bytes;
     if (!has_room(1 + channel_text_slots(bytes)))
         return;
-    writer_put(&event);
+    writer_add(event);
     for (size_t at = 0; at < bytes; at += sizeof event)
         memcpy(next_slot(), text + at, bytes - at < sizeof event ? bytes - at : sizeof event);
 }
 
-void writer_put_text(struct event event, const char *text)
+void writer_add_text(struct event event, const char *text)
 {
     put_bytes(event, text, strnlen(text, CHANNEL_TEXT_BYTES));
 }
@@ -128,13 +135,15 @@ bool writer_begin(void)
 {
     if (atomic_load_explicit(&reader_is_gone, memory_order_relaxed))
         return false;
-    /* What a writer that died had not published is simply written over. */
-    if (pthread_mutex_lock(&channel->writer) == EOWNERDEAD)
+    int status = pthread_mutex_lock(&channel->writer);
+    if (status == EOWNERDEAD) /* what that writer had not published is simply written over */
         pthread_mutex_consistent(&channel->writer);
+    else if (status != 0) /* a signal handler has called exit while this thread was writing */
+        return false;
     writer.next = atomic_load_explicit(&channel->written, memory_order_relaxed);
     if (!writer.process) {
         writer.process = ++channel->processes;
-        writer_put_text((struct event){.kind = EVENT_HELLO, .thread = (uint32_t)getpid()},
+        writer_add_text((struct event){.kind = EVENT_HELLO, .thread = (uint32_t)getpid()},
                         program_invocation_short_name);
     }
     return true;
@@ -164,7 +173,7 @@ static bool is_new(const void *key)
 uint64_t writer_name(const char *name)
 {
     if (name && is_new(name))
-        writer_put_text((struct event){.kind = EVENT_NAME, .name = (uintptr_t)name}, name);
+        writer_add_text((struct event){.kind = EVENT_NAME, .name = (uintptr_t)name}, name);
     return (uintptr_t)name;
 }
 
@@ -182,15 +191,35 @@ uint64_t writer_place(const struct ferry_ompt_place *place)
     return (uintptr_t)place;
 }
 
-void writer_close(void)
+static __attribute__((cold, noinline)) void define_code(const void *return_address)
+{
+    /* Unlike dladdr, this takes no lock that a library's constructor could be holding. */
+    struct dl_find_object object;
+    if (_dl_find_object((void *)return_address, &object) != 0)
+        return;
+    static char path[PATH_MAX];
+    const struct link_map *file = object.dlfo_link_map;
+    if (realpath(*file->l_name ? file->l_name : "/proc/self/exe", path))
+        writer_add_text(
+            (struct event){.kind = EVENT_CODE,
+                           .place = (uintptr_t)return_address,
+                           .host_address = (uintptr_t)return_address - 1 - file->l_addr},
+            path);
+}
+
+uint64_t writer_code(const void *return_address)
+{
+    if (return_address && is_new(return_address))
+        define_code(return_address);
+    return (uintptr_t)return_address;
+}
+
+void writer_close(bool waits_for_reader)
 {
     if (!writer.process || !writer_begin())
         return;
-    writer_put(&(struct event){.kind = EVENT_GOODBYE});
+    writer_add((struct event){.kind = EVENT_GOODBYE});
     writer_end();
-}
-
-void writer_wait_for_reader(void)
-{
-    notice_reader_gone(pthread_mutex_lock(&channel->reader));
+    if (waits_for_reader)
+        notice_reader_gone(pthread_mutex_lock(&channel->reader));
 }

@@ -1,0 +1,145 @@
+"""--waste: what it finds, what it leaves alone, and that its advice works."""
+
+import re
+import shutil
+import sys
+import unittest
+
+from profiling import EXAMPLES, HERE, ProfileTest, counts
+from support import BUILD, CC, FERRY
+from test_devices import HAS_SIMULATOR
+
+SMALL = ("-DSIDE=32", "-DSTEPS=10", "-lm")
+
+
+def expectations():
+    """From waste.c's comments: by function, {(line, variable, kind, count): part of the fix}."""
+    cases, waiting = {}, {}
+    for number, line in enumerate((HERE / "waste.c").read_text().splitlines(), 1):
+        if start := re.match(r"static void (\w+)\(", line):
+            case = cases[start[1]] = {}
+        elif finds := re.search(r"\* finds (\S+): (.*), (\d+); (.*?)( \*/)?$", line):
+            waiting[finds[1], finds[2], int(finds[3])] = finds[4]
+        elif waiting:
+            case |= {(number, *finding): fix for finding, fix in waiting.items()}
+            waiting = {}
+    return cases
+
+
+def findings(profile):
+    found = {}
+    for finding in profile["findings"]:
+        row = profile["rows"][finding["row"]]
+        key = row["line"], row["name"] or str(row["size"]), finding["kind"], finding["count"]
+        found[key] = f"{finding['directive']} {finding['advice']}"
+    return found
+
+
+class Waste(ProfileTest):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.build("waste.c")
+
+    def case(self, name):
+        return self.profile("--waste", "--trace=t.json", "./waste", name, FERRY_HOST_DEVICES=2)
+
+    def test_each_case(self):
+        for name, expected in expectations().items():
+            with self.subTest(name):
+                profile = self.case(name)
+                found = findings(profile)
+                self.assertEqual(found.keys(), expected.keys())
+                for key, fix in expected.items():
+                    self.assertIn(fix, found[key])
+                self.assertEqual("Waste: none found" in profile["report"], not expected)
+                self.trace("t.json")
+
+    def test_the_advice_knows_what_the_host_does(self):
+        self.assertIn("add `target update to`", *findings(self.case("changed_on_host")).values())
+        self.assertNotIn("update", *findings(self.case("scratch")).values())
+        self.assertIn("swap pointers", " ".join(self.case("copied_on_host")["report"].split()))
+
+    def test_copies_between_devices_and_fills(self):
+        profile = self.case("copy_between_devices")
+        for activity in ("between devices", "fill"):
+            self.assertEqual(counts(profile, activity), {"copy_between_devices": 1})
+        self.assertEqual([device["peak_bytes"] for device in profile["devices"]], [8000, 8000])
+
+    def test_following_the_advice_leaves_nothing_to_find(self):
+        self.build(EXAMPLES / "jacobi/naive.c", *SMALL)
+        naive = self.profile("--waste", "./naive")
+        lost = [finding["ns"] for finding in naive["findings"]]
+        self.assertEqual(lost, sorted(lost, reverse=True))
+        self.assertIn("more, which --all shows", naive["report"])
+        self.assertLessEqual(len(naive["report"].splitlines()), 42)
+        self.assertNotIn("--all shows", self.profile("--waste", "--all", "./naive")["report"])
+
+        directives = "".join({finding["directive"] + "\n" for finding in naive["findings"]})
+        loop = "    for (int step"
+        source = (EXAMPLES / "jacobi/naive.c").read_text().replace(loop, directives + loop)
+        (self.folder / "advised.c").write_text(source)
+        shutil.copy(EXAMPLES / "jacobi/problem.h", self.folder)
+        for solver in (self.folder / "advised.c", EXAMPLES / "jacobi/fixed.c"):
+            self.build(solver, *SMALL, name="solver")
+            profile = self.profile("--waste", "./solver")
+            self.assertIn("right", profile["output"])
+            self.assertEqual(profile["findings"], [])
+            self.assertLessEqual(counts(profile, "to device").total(), 3)
+
+
+class OtherBuilds(ProfileTest):
+    @unittest.skipUnless(shutil.which("flang-22"), "flang-22 is not installed")
+    def test_fortran(self):
+        self.build("arrays.f90", compiler=BUILD / "bin/ferry-fc")
+        resident = self.profile("--waste", "./arrays")
+        self.assertEqual((resident["findings"], counts(resident)), ([], {"advance": 10}))
+        report = self.profile("--waste", "./arrays", "naive")["report"]
+        self.assertIn("fix: !$omp target data map(tofrom: values)", report)
+        self.assertNotIn("Build with -g", report)
+
+    def test_a_program_built_for_another_runtime(self):
+        flags = [
+            "-fopenmp",
+            "-fopenmp-targets=x86_64-pc-linux-gnu",
+            "-nogpulib",
+            "-fno-pie",
+            "-no-pie",
+        ]
+        self.build("waste.c", *flags, f"-L{BUILD}/lib/ferry", compiler="clang-22")
+        profile = self.profile("--waste", "./waste", "routines")
+        self.assertEqual(findings(profile).keys(), expectations()["routines"].keys())
+
+    def test_history_is_bounded(self):
+        source = """#include <stdlib.h>
+            int main(int argc, char **argv) {
+                int pieces = atoi(argv[1]);
+                char *all = calloc(pieces + 256, 1);
+                for (int i = 0; i < pieces; i++) {
+            #pragma omp target map(to : all[i : 256])
+                    (void)all[i];
+                }
+            }"""
+        self.quiet(CC, "-x", "c", "-", "-o", "pieces", stdin=source)
+        script = "./pieces $0 && grep VmHWM /proc/$PPID/status"
+        short, long = (
+            int(self.call(FERRY, "profile", "--waste", "sh", "-c", script, count).stdout.split()[1])
+            for count in (350000, 1000000)
+        )
+        self.assertLess(long - short, 5000)  # KiB
+
+    @unittest.skipUnless(HAS_SIMULATOR, "the simulator is not built")
+    def test_simulated_gpus_give_the_same_findings(self):
+        run = (sys.executable, HERE.parent / "sim/run", "--build", BUILD, "--arch", "sm_90,gfx90a")
+        self.call(*run, "--build-only", "naive", EXAMPLES / "jacobi/naive.c", "-O2", "-g", *SMALL)
+        self.build(EXAMPLES / "jacobi/naive.c", *SMALL, name="cpu")
+        expected = findings(self.profile("--waste", "./cpu"))
+        types = set()
+        for device in (0, 1):
+            command = (*run, "--devices", 1, "--run-only", "./naive")
+            profile = self.profile("--waste", "--trace=t.json", *command, OMP_DEFAULT_DEVICE=device)
+            self.assertEqual(findings(profile), expected)
+            self.assertRegex(profile["report"], r" \d+ x \d+ +\S*naive.c:")
+            self.assertEqual(len(self.traced("t.json")), 20)
+            types |= {each["type"] for each in profile["devices"]}
+        self.assertEqual(len(types), 2)
