@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 struct plugin_file {
     char *path;
@@ -185,7 +186,7 @@ const struct plugin *plugins_peek(size_t index)
 
 /* Racing threads all do the work and one result is kept. Waiting for another thread could deadlock,
  * because the waiter may be in a constructor and hold the loader's lock. */
-const struct plugin *plugins_load(size_t index)
+static const struct plugin *load(size_t index, bool warn_if_broken)
 {
     if (plugins_peek(index))
         return plugins_peek(index);
@@ -193,7 +194,11 @@ const struct plugin *plugins_load(size_t index)
     struct plugin *plugin = or_die(calloc(1, sizeof *plugin));
     plugin->report.path = file->path;
     plugin->report.name = file->built_in_name ? file->built_in_name : basename(file->path);
-    enum ferry_status status = open_file(plugin);
+    enum ferry_status status =
+        file->built_in_name && access(file->path, F_OK) != 0
+            ? fail(FERRY_NOT_FOUND, "Ferry was built without %s; its CMake output says why",
+                   file->path)
+            : open_file(plugin);
     if (status == FERRY_OK)
         status = probe(plugin);
     if (status != FERRY_OK)
@@ -202,7 +207,7 @@ const struct plugin *plugins_load(size_t index)
     struct plugin *winner = NULL;
     if (atomic_compare_exchange_strong(&file->loaded, &winner, plugin)) {
         /* Having no driver or device is normal. A plugin that is broken is not. */
-        if (status != FERRY_OK && status != FERRY_UNSUPPORTED)
+        if (warn_if_broken && status != FERRY_OK && status != FERRY_UNSUPPORTED)
             warn("the %s plugin cannot be used: %s", plugin->report.name, plugin->report.problem);
         return plugin;
     }
@@ -210,6 +215,11 @@ const struct plugin *plugins_load(size_t index)
     free((void *)plugin->report.devices);
     free(plugin);
     return winner;
+}
+
+const struct plugin *plugins_load(size_t index)
+{
+    return load(index, true);
 }
 
 void plugin_judge_image(const struct plugin *plugin, uint32_t ordinal, const void *image,
@@ -230,7 +240,7 @@ void plugin_judge_image(const struct plugin *plugin, uint32_t ordinal, const voi
 
 const struct ferry_plugin_report *ferry_inspect_plugin(size_t index)
 {
-    return index < plugins_count() ? &plugins_load(index)->report : NULL;
+    return index < plugins_count() ? &load(index, false)->report : NULL;
 }
 
 void ferry_inspect_image(size_t plugin_index, uint32_t ordinal, const void *bytes, size_t size,

@@ -41,6 +41,12 @@ class InstalledTree(CommandTest):
         for file in [*self.prefix.glob("bin/*"), *self.libdir.rglob("*.so*")]:
             self.assertNotIn(str(BUILD), self.quiet("readelf", "--dynamic", file), file)
 
+    def test_a_plugin_that_was_not_built_is_explained(self):
+        plugin = self.libdir / "plugins/ferry-host.so"
+        self.addCleanup(plugin.rename(self.folder / "aside").rename, plugin)
+        report = self.quiet(self.prefix / "bin/ferry", "devices")
+        self.assertIn("host: no devices: Ferry was built without", report)
+
     def test_every_command_has_a_manual_page(self):
         for command in self.prefix.glob("bin/*"):
             self.assertTrue((self.prefix / f"share/man/man1/{command.name}.1").is_file(), command)
