@@ -83,6 +83,7 @@ static enum ferry_status run_with_one_wait(struct lane *lane, const struct regio
         status = launch(lane, request);
     if (status == FERRY_OK)
         status = construct_transfer(construct, FERRY_TO_HOST);
+    construct_leave_transient(construct);
     TRY(construct_commit_end(construct, status));
     return construct_exit_region(construct);
 }

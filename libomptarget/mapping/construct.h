@@ -35,6 +35,7 @@ enum item_mark {
     MARK_USER = 1 << 0, /* the item holds one of its mapping's users */
     MARK_UPLOADED = 1 << 1,
     MARK_DOWNLOADED = 1 << 2,
+    MARK_TRANSIENT = 1 << 3, /* its mapping comes and goes while the region owns it */
 };
 
 struct item {
@@ -121,6 +122,8 @@ MUST_CHECK enum ferry_status construct_exit_data(struct construct *construct);
 MUST_CHECK enum ferry_status construct_update(struct construct *construct);
 /* Plans, before a region runs, the downloads that are certain to follow it. Needs the lock. */
 void construct_plan_certain_downloads(struct construct *construct);
+/* After those downloads are submitted: lets the commit remove the mappings that it created. */
+void construct_leave_transient(struct construct *construct);
 /* The region must have completed. */
 MUST_CHECK enum ferry_status construct_exit_region(struct construct *construct);
 

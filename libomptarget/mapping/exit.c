@@ -164,6 +164,20 @@ enum ferry_status construct_exit_data(struct construct *construct)
 void construct_plan_certain_downloads(struct construct *construct)
 {
     plan_downloads(construct, true);
+    vector_each (item, &construct->items)
+        if (item->mapping && item->mapping->owner == construct && item->mapping->fresh)
+            item->marks |= MARK_TRANSIENT;
+}
+
+/* Were they published, another region could write to them after their download. */
+void construct_leave_transient(struct construct *construct)
+{
+    vector_each (item, &construct->items) {
+        if ((item->marks & MARK_TRANSIENT) && (item->marks & MARK_USER)) {
+            mapping_add_users(item->mapping, -1);
+            item->marks &= ~MARK_USER;
+        }
+    }
 }
 
 static bool region_must_wait(const struct construct *construct)
@@ -189,9 +203,11 @@ enum ferry_status construct_exit_region(struct construct *construct)
             mapping_add_users(item->mapping, -1);
             own_if_unused(construct, item);
         }
-        /* What came back with the kernel is not copied, or pinned, a second time. */
+        if (item->marks & MARK_TRANSIENT)
+            item->mapping = NULL;
+        /* What came back with the kernel is copied again only if it now leaves the device. */
         if (item->marks & MARK_DOWNLOADED)
-            item->type &= ~OMP_TGT_MAPTYPE_FROM;
+            item->type &= ~OMP_TGT_MAPTYPE_ALWAYS;
         item->marks = 0;
     }
     plan_downloads(construct, false);
