@@ -143,6 +143,26 @@ static int compare_device_addresses(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* qsort takes memory from the heap, so the lists of ordinary regions get a Shell sort. */
+static void sort(struct piece *pieces, size_t count)
+{
+    enum { MAX_SORTED_IN_PLACE = 4096 };
+    if (count > MAX_SORTED_IN_PLACE) {
+        qsort(pieces, count, sizeof *pieces, compare_device_addresses);
+        return;
+    }
+    for (size_t gap = count; gap > 1;) {
+        gap = gap / 3 | 1;
+        for (size_t i = gap; i < count; i++) {
+            struct piece piece = pieces[i];
+            size_t at = i;
+            for (; at >= gap && pieces[at - gap].device > piece.device; at -= gap)
+                pieces[at] = pieces[at - gap];
+            pieces[at] = piece;
+        }
+    }
+}
+
 /* Sorts by device address and removes overlaps. Returns how many pieces are left. */
 static size_t normalise(struct piece *pieces, size_t count)
 {
@@ -150,7 +170,7 @@ static size_t normalise(struct piece *pieces, size_t count)
     while (sorted < count && pieces[sorted - 1].device <= pieces[sorted].device)
         sorted++;
     if (sorted < count)
-        qsort(pieces, count, sizeof *pieces, compare_device_addresses);
+        sort(pieces, count);
 
     size_t kept = 1;
     for (size_t i = 1; i < count; i++) {

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GROUP = 8 };
+/* The spares cover a region that maps and unmaps a thousand objects each time it runs. */
+enum { GROUP = 8, MAX_SPARES = 64 };
 
 /* How many keys are at most `key`. Two rounds of independent compares have no branch to mispredict,
  * and fetch a cold node's cache lines together. */
@@ -64,12 +65,29 @@ void *index_floor(const struct index *index, uintptr_t key)
     return index_before(index_seek(index, key), &entry) ? entry.value : NULL;
 }
 
-static struct index_node *node_create(void)
+static struct index_node *node_create(struct index *index)
 {
-    struct index_node *node = calloc(1, sizeof *node);
-    if (node)
-        memset(node->keys, 0xff, sizeof node->keys);
+    struct index_node *node = index->spares;
+    if (node) {
+        index->spares = node->next;
+        index->spare_count--;
+    } else if (!(node = malloc(sizeof *node))) {
+        return NULL;
+    }
+    *node = (struct index_node){0};
+    memset(node->keys, 0xff, sizeof node->keys);
     return node;
+}
+
+static void node_release(struct index *index, struct index_node *node)
+{
+    if (index->spare_count == MAX_SPARES) {
+        free(node);
+        return;
+    }
+    node->next = index->spares;
+    index->spares = node;
+    index->spare_count++;
 }
 
 static void node_insert(struct index_node *node, size_t position, uintptr_t key, void *value)
@@ -94,17 +112,29 @@ static inline void node_remove(struct index_node *node, size_t position, size_t 
     memset(&node->keys[node->count], 0xff, count * sizeof *node->keys);
 }
 
-static bool split_child(struct index_node *parent, size_t position, bool is_leaf)
+/* Addresses often come in order. A key at either end of a leaf suggests that more will follow it,
+ * so the part that they will not reach stays nearly full. */
+static size_t split_point(const struct index_node *node, bool is_leaf, uintptr_t key)
 {
-    enum { HALF = INDEX_ORDER / 2 };
+    size_t below = rank(node, key);
+    if (is_leaf && below == INDEX_ORDER)
+        return INDEX_ORDER - 4;
+    return is_leaf && below == 0 ? 4 : INDEX_ORDER / 2;
+}
+
+static bool split_child(struct index *index, struct index_node *parent, size_t position,
+                        bool is_leaf, uintptr_t key)
+{
     struct index_node *left = parent->values[position];
-    struct index_node *right = node_create();
+    struct index_node *right = node_create(index);
     if (!right)
         return false;
-    memcpy(right->keys, &left->keys[HALF], HALF * sizeof *left->keys);
-    memcpy(right->values, &left->values[HALF], HALF * sizeof(void *));
-    memset(&left->keys[HALF], 0xff, HALF * sizeof *left->keys);
-    left->count = right->count = HALF;
+    size_t kept = split_point(left, is_leaf, key);
+    left->count = kept;
+    right->count = INDEX_ORDER - kept;
+    memcpy(right->keys, &left->keys[kept], right->count * sizeof *left->keys);
+    memcpy(right->values, &left->values[kept], right->count * sizeof(void *));
+    memset(&left->keys[kept], 0xff, right->count * sizeof *left->keys);
     node_insert(parent, position + 1, right->keys[0], right);
     if (!is_leaf) {
         right->keys[0] = 0;
@@ -118,15 +148,15 @@ static bool split_child(struct index_node *parent, size_t position, bool is_leaf
     return true;
 }
 
-static COLD bool grow_root(struct index *index)
+static COLD bool grow_root(struct index *index, uintptr_t key)
 {
-    struct index_node *root = node_create();
+    struct index_node *root = node_create(index);
     if (!root)
         return false;
     if (index->root) {
         node_insert(root, 0, 0, index->root);
-        if (!split_child(root, 0, index->height == 0)) {
-            free(root);
+        if (!split_child(index, root, 0, index->height == 0, key)) {
+            node_release(index, root);
             return false;
         }
         index->height++;
@@ -137,13 +167,13 @@ static COLD bool grow_root(struct index *index)
 
 bool index_try_insert(struct index *index, uintptr_t key, void *value)
 {
-    if ((!index->root || index->root->count == INDEX_ORDER) && !grow_root(index))
+    if ((!index->root || index->root->count == INDEX_ORDER) && !grow_root(index, key))
         return false;
     struct index_node *node = index->root;
     for (size_t level = index->height; level > 0; level--) {
         size_t position = child_position(node, key);
         if (unlikely(((struct index_node *)node->values[position])->count == INDEX_ORDER)) {
-            if (!split_child(node, position, level == 1))
+            if (!split_child(index, node, position, level == 1, key))
                 return false;
             position += node->keys[position + 1] <= key;
         }
@@ -179,17 +209,17 @@ static COLD void prune(struct index *index, struct index_node *leaf, uintptr_t k
     size_t position = child_position(survivor, key);
     for (node = survivor->values[position]; node != leaf;) {
         struct index_node *child = node->values[0];
-        free(node);
+        node_release(index, node);
         node = child;
     }
-    free(leaf);
+    node_release(index, leaf);
     node_remove(survivor, position, 1);
     survivor->keys[0] = 0;
 
     for (; index->height > 0 && index->root->count == 1; index->height--) {
         node = index->root;
         index->root = node->values[0];
-        free(node);
+        node_release(index, node);
     }
 }
 
@@ -238,5 +268,9 @@ void index_clear(struct index *index, void (*release)(void *value))
 {
     if (index->root)
         node_destroy(index->root, index->height, release);
+    for (struct index_node *spare = index->spares, *next; spare; spare = next) {
+        next = spare->next;
+        free(spare);
+    }
     *index = (struct index){0};
 }

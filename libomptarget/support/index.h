@@ -18,6 +18,8 @@ struct index {
     struct index_node *root;
     size_t height; /* levels above the leaves */
     size_t count;
+    struct index_node *spares; /* linked by `next` */
+    size_t spare_count;
 };
 
 /* A place between two entries. Any change to the index invalidates it. */
