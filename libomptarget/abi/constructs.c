@@ -5,6 +5,7 @@
 #include "observe/events.h"
 #include "support/diagnostics.h"
 #include "support/source.h"
+#include <dlfcn.h>
 #include <sched.h>
 
 /* Lets the compiler see a warm construct as one function. Cold paths stay out of line. */
@@ -122,11 +123,24 @@ static COLD void fall_back_or_die(struct lane *lane, enum ferry_status status)
     lane_release(lane);
 }
 
+static bool libomp_can_poll;
+
+/* libomp looks for __tgt_target_nowait_query once, as it starts, and aborts on a handle if it did
+ * not find it. When dlopen brings Ferry in, it will find it only if it arrives with Ferry. */
+__attribute__((constructor)) static void check_libomp_can_poll(void)
+{
+    void *program = dlopen(NULL, RTLD_LAZY);
+    libomp_can_poll =
+        dlsym(program, "__tgt_target_nowait_query") ||
+        (!dlsym(program, "__kmpc_global_num_threads") && __kmpc_global_num_threads(NULL) == 0);
+    dlclose(program);
+}
+
 /* Where to leave a handle so that libomp polls for the region's end, or NULL to wait here. */
 static COLD void **claim_deferral(struct device *device)
 {
     int32_t thread = __kmpc_global_thread_num(NULL);
-    if (!__kmpc_omp_has_task_team(thread))
+    if (!libomp_can_poll || !__kmpc_omp_has_task_team(thread))
         return NULL;
     void **handle = __kmpc_omp_get_target_async_handle_ptr(thread);
     if (handle &&
@@ -189,13 +203,14 @@ FLATTEN int __tgt_target_kernel(const struct __tgt_ident *ident, int64_t device_
     }
     if (lane->construct.observed)
         event_construct_deferred(&lane->construct);
-    *handle = lane;
+    /* libomp orders this with the poll, but ThreadSanitizer cannot see that. */
+    __atomic_store_n(handle, lane, __ATOMIC_RELEASE);
     return 0;
 }
 
 void __tgt_target_nowait_query(void **handle)
 {
-    struct lane *lane = *handle;
+    struct lane *lane = __atomic_load_n(handle, __ATOMIC_ACQUIRE);
     enum ferry_status status = region_poll(lane);
     if (status == FERRY_PENDING) {
         sched_yield(); /* libomp will ask again at once */

@@ -28,6 +28,7 @@ struct kmp_task {
 };
 
 int32_t __kmpc_global_thread_num(const struct __tgt_ident *ident);
+int32_t __kmpc_global_num_threads(const struct __tgt_ident *ident);
 bool __kmpc_omp_has_task_team(int32_t thread);
 void **__kmpc_omp_get_target_async_handle_ptr(int32_t thread);
 struct kmp_task *__kmpc_omp_target_task_alloc(const struct __tgt_ident *ident, int32_t thread,
