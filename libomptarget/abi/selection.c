@@ -46,14 +46,15 @@ enum ferry_status fail_device_number(int64_t number)
 }
 
 /* Having no GPU is what host fallback is for. Anything else the user will want to hear of. */
-static void check_fallback(const struct __tgt_ident *ident)
+static void check_fallback(const struct __tgt_ident *ident, bool names_host)
 {
+    bool is_forbidden = settings.offload == OFFLOAD_MANDATORY && !names_host;
     static _Atomic uint64_t checked_epoch;
     uint64_t epoch = registry_epoch();
-    if (atomic_load(&checked_epoch) == epoch)
+    if (atomic_load(&checked_epoch) == epoch && !is_forbidden)
         return;
     enum ferry_status reason = offer_explain_none();
-    if (settings.offload == OFFLOAD_MANDATORY)
+    if (is_forbidden)
         reason = fail(FERRY_INVALID, "OMP_TARGET_OFFLOAD is mandatory, but there is no device: %s",
                       failure());
     if (reason == FERRY_INVALID) {
@@ -70,8 +71,8 @@ void select_host_or_die(const struct __tgt_ident *ident, int64_t number, bool is
     if (number != DEVICE_NUMBER_INVALID) {
         if (settings.offload == OFFLOAD_DISABLED || number == DEVICE_NUMBER_INITIAL)
             return;
-        if (count == 0 && (is_default || number != 0))
-            check_fallback(ident);
+        if (count == 0)
+            check_fallback(ident, number == 0 && !is_default);
         if (count == 0 || number == count)
             return;
     }

@@ -147,6 +147,20 @@ static enum ferry_status check_table(const struct plugin *plugin, bool asynchron
     return missing ? fail(FERRY_INVALID, "%s has no '%s'", plugin->report.path, missing) : FERRY_OK;
 }
 
+/* The core divides by these. */
+static enum ferry_status check_device(const struct ferry_device_info *info)
+{
+    if (__builtin_popcount(info->alignment) != 1)
+        return fail(FERRY_INVALID, "the alignment of %s is not a power of two", info->name);
+    if ((info->traits & FERRY_DEVICE_GRID) &&
+        !(info->compute_units && info->warp_size && info->max_teams && info->max_threads_in_all))
+        return fail(FERRY_INVALID,
+                    "%s has a grid, so it needs compute_units, warp_size, max_teams and "
+                    "max_threads_in_all",
+                    info->name);
+    return FERRY_OK;
+}
+
 static enum ferry_status open_file(struct plugin *plugin)
 {
     const char *path = plugin->report.path;
@@ -173,6 +187,7 @@ static enum ferry_status probe(struct plugin *plugin)
     plugin->report.devices = devices;
     for (uint32_t i = 0; i < count; i++) {
         TRY(plugin->operations.describe(i, &devices[i]));
+        TRY(check_device(&devices[i]));
         TRY(check_table(plugin, !(devices[i].traits & FERRY_DEVICE_IMMEDIATE)));
     }
     plugin->report.device_count = count;
@@ -228,6 +243,8 @@ void plugin_judge_image(const struct plugin *plugin, uint32_t ordinal, const voi
     *verdict = (struct ferry_image_verdict){0};
     struct ferry_image_match match = {0};
     enum ferry_status status = plugin->operations.match_image(ordinal, image, size, &match);
+    if (status == FERRY_OUT_OF_MEMORY) /* which must not pass for an image that does not suit */
+        die("cannot read a device image: %s", failure());
     if (status == FERRY_OK)
         memcpy(verdict->architecture, match.architecture, sizeof verdict->architecture - 1);
     if (status == FERRY_OK && match.rank > 0)

@@ -133,9 +133,7 @@ static enum ferry_status explain_device(const struct __tgt_device_image *image,
 
 static void explain_image(struct explanation *explanation, const struct __tgt_device_image *image)
 {
-    const char *problem;
-    if (!ferry_inspect_image_plugin(image->ImageStart, image_bytes(image), &problem))
-        consider(explanation, fail(FERRY_INVALID, "its device image is refused: %s", problem));
+    bool may_be_known = false; /* to a plugin from FERRY_PLUGIN_PATH, in a format of its own */
     for (size_t index = plugins_count(); index-- > 0;) {
         const struct plugin *plugin = plugins_peek(index);
         if (!plugin || !plugins_is_candidate(index, image->ImageStart, image_bytes(image)))
@@ -145,7 +143,12 @@ static void explain_image(struct explanation *explanation, const struct __tgt_de
                                        plugin->report.name, plugin->report.problem));
         for (uint32_t ordinal = 0; ordinal < plugin->report.device_count; ordinal++)
             consider(explanation, explain_device(image, plugin, ordinal));
+        may_be_known |= plugin->report.problem || judge(image, plugin, 0).architecture[0];
     }
+    const char *problem;
+    if (!may_be_known &&
+        !ferry_inspect_image_plugin(image->ImageStart, image_bytes(image), &problem))
+        consider(explanation, fail(FERRY_INVALID, "its device image is refused: %s", problem));
 }
 
 enum ferry_status offer_explain(const struct library *library, const struct device *device)
@@ -153,10 +156,14 @@ enum ferry_status offer_explain(const struct library *library, const struct devi
     struct explanation explanation = {FERRY_OK, ""};
     for (int32_t i = 0; i < library->descriptor->NumDeviceImages; i++) {
         const struct __tgt_device_image *image = &library->descriptor->DeviceImages[i];
-        if (device)
-            consider(&explanation, explain_device(image, device->plugin, device->ordinal));
-        else
+        if (!device) {
             explain_image(&explanation, image);
+            continue;
+        }
+        enum ferry_status status = explain_device(image, device->plugin, device->ordinal);
+        if (status == FERRY_OK) /* it suits after all, so the plugin failed when first asked */
+            status = fail(FERRY_INVALID, "its device image could not be checked: %s", failure());
+        consider(&explanation, status);
     }
     consider(&explanation, fail(FERRY_NOT_FOUND, "it has no device image"));
     return fail(explanation.status, "%s: %s", descriptor_file(library->descriptor),

@@ -93,6 +93,13 @@ static enum ferry_status append(struct library *library, const int64_t *flags,
         if (entry.kind == ENTRY_REQUIREMENTS)
             TRY(requirements_merge(&requirements, entry.requirements));
     }
+    /* A unit with no clause says nothing, so a device may have been offered for one already. */
+    for (int i = 0; i < registry.device_count; i++)
+        if (requirements_check(requirements, registry.devices[i]->info) != FERRY_OK)
+            return fail(FERRY_INVALID,
+                        "%s, and code without that clause already has it as device %d; put the "
+                        "clause in every file that offloads, or in none",
+                        failure(), i);
     atomic_store(&registry.requirements, requirements);
 
     struct library **last = &registry.libraries;

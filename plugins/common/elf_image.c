@@ -1,5 +1,6 @@
 #include "common/elf_image.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -64,13 +65,17 @@ enum ferry_status elf_image_open(const void *bytes, size_t size, struct elf_imag
     const unsigned char *ident = bytes;
     bool native = size >= sizeof(Elf64_Ehdr) && ident[EI_CLASS] == ELFCLASS64 &&
                   ident[EI_DATA] == ELFDATA2LSB;
+    errno = 0;
     struct elf_image opened = {.elf = native ? elf_memory((char *)bytes, size) : NULL};
     if (opened.elf && gelf_getehdr(opened.elf, &opened.header) &&
         sections_are_sound(&opened, size) && segments_are_sound(&opened, size)) {
         *image = opened;
         return FERRY_OK;
     }
+    bool lacks_memory = errno == ENOMEM;
     elf_image_close(&opened);
+    if (lacks_memory)
+        return FAIL_NO_HOST_MEMORY();
     return FAIL(FERRY_INVALID, "the device image (%zu bytes) is truncated or corrupt", size);
 }
 
