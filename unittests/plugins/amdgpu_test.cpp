@@ -3,6 +3,7 @@
 
 #include <elf.h>
 #include <hsa/hsa.h>
+#include <unistd.h>
 
 extern "C" {
 #include "amdgpu/target_id.h"
@@ -12,6 +13,7 @@ namespace
 {
 
 using Amdgpu = SimulatorTest;
+using AmdgpuDeathTest = SimulatorTest;
 
 // With text of the same length, so that the note and its MessagePack stay whole.
 std::string replacingAll(const std::string &old, const std::string &with)
@@ -97,4 +99,37 @@ TEST_F(Amdgpu, AMostlyIdleQueueReusesAFewSignals)
     for (int i = 0; i < 200; i++)
         download(upload(Words{1}), 1);
     EXPECT_EQ(simulator->live("signal") - before, 2u);
+}
+
+TEST_F(Amdgpu, QueuesThatTogetherOverfillTheirRingsLoseNothing)
+{
+    constexpr uint64_t queueCount = 160, launches = 120;
+    ferry_kernel *multiplyAdd = kernel("multiply_add");
+    uint64_t *counts = pinned(Words(queueCount));
+    std::vector<ferry_queue *> busy(queueCount);
+    for (uint64_t i = 0; i < queueCount; i++) {
+        queue = busy[i] = addQueue();
+        for (uint64_t round = 0; round < launches; round++)
+            MUST(tryLaunch(multiplyAdd, {word(&counts[i]), 1, 1, 1}));
+    }
+    for (ferry_queue *each : busy)
+        MUST(plugin->wait(each, FERRY_TICKET_ALL, FERRY_WAIT_SLEEP));
+    EXPECT_EQ(Words(counts, counts + queueCount), Words(queueCount, launches));
+}
+
+// The kernel behind the copy waits for a signal that will never be zero.
+TEST_F(AmdgpuDeathTest, AFailedCopyEndsTheWaitForLaterWork)
+{
+    auto waitBehindFailedCopy = [this](ferry_wait_mode mode) {
+        alarm(30);
+        simulator->fail("hsa_amd_memory_async_copy", -1, 0, 1);
+        launch("multiply_add", {word(upload(Words{1})), 1, 1, 1});
+        ferry_status status =
+            mode == FERRY_WAIT_POLL ? poll() : plugin->wait(queue, FERRY_TICKET_ALL, mode);
+        fputs(takeFailure().c_str(), stderr);
+        _exit(status != FERRY_DEVICE_ERROR);
+    };
+    const char *message = "a copy to or from the GPU failed";
+    EXPECT_EXIT(waitBehindFailedCopy(FERRY_WAIT_POLL), ::testing::ExitedWithCode(0), message);
+    EXPECT_EXIT(waitBehindFailedCopy(FERRY_WAIT_SLEEP), ::testing::ExitedWithCode(0), message);
 }

@@ -78,6 +78,13 @@ class OneBinaryForAll(Scenes):
         machine = {"cuda": "sm_90,sm_80", "hsa": "gfx90a,gfx90a", "FERRY_HOST_DEVICES": "1"}
         self.assertEqual(self.words("copies", FERRY_SIM_PEERS="0", **machine)[0], "0")
 
+    def test_what_a_region_prints_is_out_when_it_ends_whether_the_wait_spins_or_sleeps(self):
+        for vendor, machine in VENDORS.items():
+            for spin_us in 0, 10_000_000:
+                with self.subTest(vendor=vendor, spin_us=spin_us):
+                    found = self.words("print", FERRY_TUNING=f"spin_us={spin_us}", **machine)
+                    self.assertEqual(found, ["device0", "host0", "device1", "host1"])
+
     def test_a_fault_names_the_region_and_its_cause(self):
         lines = SOURCE.read_text().splitlines()
         for vendor, machine in VENDORS.items():

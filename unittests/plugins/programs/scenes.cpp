@@ -73,6 +73,15 @@ static void copyRoundTheDevices()
     printf("%d %lu", failures, ferry_sim_calls("cuMemcpyPeer*") + ferry_sim_calls("*pointer_info"));
 }
 
+static void printInTurns()
+{
+    for (int turn = 0; turn < 2; turn++) {
+#pragma omp target
+        printf("device%d ", turn);
+        printf("host%d ", turn);
+    }
+}
+
 static void faultBy(const char *cause)
 {
     int asserts = strcmp(cause, "assert") == 0, *unmapped = &asserts;
@@ -111,6 +120,8 @@ int main(int argc, char **argv)
         printImages();
     else if (strcmp(scene, "copies") == 0)
         copyRoundTheDevices();
+    else if (strcmp(scene, "print") == 0)
+        printInTurns();
     else if (strcmp(scene, "fork") == 0)
         offloadInChild();
     else
