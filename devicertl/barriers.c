@@ -30,7 +30,7 @@ RECOGNIZED void __kmpc_barrier_simple_generic(CALLER)
 
 /* For the first `threads` of a block, while the others wait at the hardware's barrier. One lane
  * arrives for each warp, and the last of them flips the bit that every lane is watching. */
-static void barrier_in_software(uint32_t threads)
+__attribute__((noinline)) static void barrier_in_software(uint32_t threads)
 {
     uint32_t thread = hardware_thread();
     uint32_t other_warps = (threads - 1) / gpu_warp_size();
@@ -44,7 +44,7 @@ static void barrier_in_software(uint32_t threads)
     gpu_fence_block();
 }
 
-ALWAYS_INLINE void __kmpc_barrier(CALLER)
+void __kmpc_barrier(CALLER)
 {
     bool is_spmd = __kmpc_is_spmd_exec_mode();
     /* Outside regions an SPMD block moves as one, as a reduction across teams needs it to. */

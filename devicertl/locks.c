@@ -33,11 +33,6 @@ static int32_t lock_depth(uint64_t state)
     return (int32_t)(state & ((1 << LOCK_DEPTH_BITS) - 1));
 }
 
-void omp_init_lock(uint64_t *lock)
-{
-    device_store(lock, 0);
-}
-
 int omp_test_lock(uint64_t *lock)
 {
     if (!device_swap_if(lock, 0, lock_identity() << LOCK_DEPTH_BITS | 1))
@@ -94,6 +89,13 @@ void omp_unset_nest_lock(uint64_t *lock)
         device_store(lock, state - 1);
     else
         omp_unset_lock(lock);
+}
+
+/* Not a bare store: OpenMPOpt deletes calls of a function that touches only its argument, when
+ * that argument is a local that it has moved to shared memory. */
+void omp_init_lock(uint64_t *lock)
+{
+    omp_unset_lock(lock);
 }
 
 void omp_init_nest_lock(uint64_t *lock)

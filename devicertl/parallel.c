@@ -123,7 +123,7 @@ static uint32_t threads_to_ask_for(bool condition, int32_t clause)
 }
 
 /* All ways of running a region share one call of it, so that inlining makes one copy. */
-INLINES_CALLBACKS static void region_run(bool condition, int32_t clause, bool strict,
+ALWAYS_INLINE static void region_run(bool condition, int32_t clause, bool strict,
                                          void (*region)(void), region_wrapper *wrapper,
                                          void **captures, size_t count)
 {

@@ -134,7 +134,11 @@ static inline bool thread_is_in_region(void)
 /* Whether the innermost region is not the one that the block's threads share. */
 static inline bool thread_is_alone(void)
 {
-    return team_phase != PHASE_PARALLEL || thread_level() > 1;
+    if (team_phase != PHASE_PARALLEL)
+        return true;
+    uint32_t thread = hardware_thread();
+    const struct thread_record *records = team_records;
+    return (team_may_nest && team_levels[thread] > 1) || (records && records[thread].levels_in_task);
 }
 
 static inline uint32_t thread_number(void)
