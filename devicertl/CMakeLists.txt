@@ -38,6 +38,7 @@ function(ferry_add_device_archive folder name ar_flags member)
     set(archive ${FERRY_LIB_DIR}/devicertl/${folder}/${name})
     file(MAKE_DIRECTORY ${FERRY_LIB_DIR}/devicertl/${folder})
     add_custom_command(OUTPUT ${archive} DEPENDS ${member} VERBATIM
+                       COMMAND ${CMAKE_COMMAND} -E rm -f ${archive}
                        COMMAND ${CMAKE_AR} ${ar_flags} ${archive} ${member})
     string(MAKE_C_IDENTIFIER ferry_device_runtime_${folder} target)
     add_custom_target(${target} DEPENDS ${archive})

@@ -121,15 +121,16 @@ void __kmpc_copyprivate(CALLER, size_t list_bytes, void **list, list_copier *cop
 {
     if (thread_is_alone())
         return;
-    void **staged = is_source ? copyprivate_stage(list, list_bytes / sizeof *list, copy) : NULL;
+    /* Keep the value inside this branch. Were it in scope at the loads, OpenMPOpt would give each
+     * thread its own version of it, and not the one that the source stored. */
     if (is_source)
-        copyprivate_list = staged;
+        copyprivate_list = copyprivate_stage(list, list_bytes / sizeof *list, copy);
     __kmpc_barrier(NULL, 0);
     if (!is_source)
         copy(list, copyprivate_list);
     __kmpc_barrier(NULL, 0);
     if (is_source)
-        free(staged);
+        free(copyprivate_list);
 }
 
 /* Cancellation is off, as omp_get_cancellation reports. */

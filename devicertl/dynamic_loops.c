@@ -162,29 +162,28 @@ static bool loop_next(int32_t *flag, struct share *share)
 }
 
 /* A thread on its own keeps the bounds that the compiler starts with: those of the whole loop. */
-#define DYNAMIC_LOOPS(suffix, type, signed_type, unsigned_type)                                \
-    ALWAYS_INLINE void __kmpc_dispatch_init_##suffix(CALLER, int32_t schedule, type lower,     \
-                                                     type upper, UNUSED signed_type increment, \
-                                                     signed_type chunk)                        \
-    {                                                                                          \
-        loop_start(schedule, (unsigned_type)lower,                                             \
-                   (unsigned_type)upper - (unsigned_type)lower + 1, chunk);                    \
-    }                                                                                          \
-    ALWAYS_INLINE int32_t __kmpc_dispatch_next_##suffix(                                       \
-        CALLER, int32_t *is_last, type lower[1], type upper[1], UNUSED signed_type stride[1])  \
-    {                                                                                          \
-        if (thread_is_alone()) {                                                               \
-            bool is_first_call = !*is_last;                                                    \
-            *is_last = 1;                                                                      \
-            return is_first_call;                                                              \
-        }                                                                                      \
-        struct share share;                                                                    \
-        if (!loop_next(is_last, &share))                                                       \
-            return 0;                                                                          \
-        lower[0] = (type)(loop.base + share.first);                                            \
-        upper[0] = (type)(loop.base + share.end - 1);                                          \
-        return 1;                                                                              \
-    }                                                                                          \
+#define DYNAMIC_LOOPS(suffix, type, signed_type, unsigned_type)                               \
+    void __kmpc_dispatch_init_##suffix(CALLER, int32_t schedule, type lower, type upper,      \
+                                       UNUSED signed_type increment, signed_type chunk)       \
+    {                                                                                         \
+        loop_start(schedule, (unsigned_type)lower,                                            \
+                   (unsigned_type)upper - (unsigned_type)lower + 1, chunk);                   \
+    }                                                                                         \
+    ALWAYS_INLINE int32_t __kmpc_dispatch_next_##suffix(                                      \
+        CALLER, int32_t *is_last, type lower[1], type upper[1], UNUSED signed_type stride[1]) \
+    {                                                                                         \
+        if (thread_is_alone()) {                                                              \
+            bool is_first_call = !*is_last;                                                   \
+            *is_last = 1;                                                                     \
+            return is_first_call;                                                             \
+        }                                                                                     \
+        struct share share;                                                                   \
+        if (!loop_next(is_last, &share))                                                      \
+            return 0;                                                                         \
+        lower[0] = (type)(loop.base + share.first);                                           \
+        upper[0] = (type)(loop.base + share.end - 1);                                         \
+        return 1;                                                                             \
+    }                                                                                         \
     void __kmpc_dispatch_fini_##suffix(CALLER) {}
 
 DYNAMIC_LOOPS(4, int32_t, int32_t, uint32_t)

@@ -124,8 +124,8 @@ static uint32_t threads_to_ask_for(bool condition, int32_t clause)
 
 /* All ways of running a region share one call of it, so that inlining makes one copy. */
 ALWAYS_INLINE static void region_run(bool condition, int32_t clause, bool strict,
-                                         void (*region)(void), region_wrapper *wrapper,
-                                         void **captures, size_t count)
+                                     void (*region)(void), region_wrapper *wrapper, void **captures,
+                                     size_t count)
 {
     bool is_spmd = __kmpc_is_spmd_exec_mode();
     bool in_task = thread_is_in_task();

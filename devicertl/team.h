@@ -138,7 +138,8 @@ static inline bool thread_is_alone(void)
         return true;
     uint32_t thread = hardware_thread();
     const struct thread_record *records = team_records;
-    return (team_may_nest && team_levels[thread] > 1) || (records && records[thread].levels_in_task);
+    return (team_may_nest && team_levels[thread] > 1) ||
+           (records && records[thread].levels_in_task);
 }
 
 static inline uint32_t thread_number(void)

@@ -16,7 +16,7 @@ int device_failed_line; // NOLINT(misc-definitions-in-headers): each program is 
 int device_checks_ran;  // NOLINT(misc-definitions-in-headers)
 
 /* Had a region fallen back to the host, these would be the host's copies. */
-static inline void device_expect(int holds, int line)
+__attribute__((noinline)) static void device_expect(int holds, int line)
 {
 #pragma omp atomic write
     device_checks_ran = !omp_is_initial_device();
@@ -30,8 +30,7 @@ static inline void device_expect(int holds, int line)
 #ifdef __cplusplus
 extern "C"
 #endif
-    signed char
-    __kmpc_is_spmd_exec_mode(void);
+    signed char __kmpc_is_spmd_exec_mode(void);
 #define IS_SPMD_KERNEL() __kmpc_is_spmd_exec_mode()
 #else
 #define IS_SPMD_KERNEL() 0

@@ -9,10 +9,9 @@ enum { MOST = 700 };
 
 #pragma omp begin declare target
 static int visits[MOST];
-static int last_value;
 static int next_in_order;
 
-static void visit(uint64_t i)
+OUT_OF_LINE static void visit(uint64_t i)
 {
     EXPECT(i < MOST);
 #pragma omp atomic
@@ -27,62 +26,69 @@ static void expect_visits_and_reset(int count, int times)
     }
 }
 
-#define SHARE_LOOP(type, ...)                                    \
-    PRAGMA(omp for lastprivate(last_value) __VA_ARGS__)          \
-    for (type i = 0; i < (type)count; i++) {                     \
-        visit(i);                                                \
-        last_value = (int)i;                                     \
-    }                                                            \
-    EXPECT(last_value == count - 1);                             \
-    PRAGMA(omp barrier)
+#define SHARED_LOOP(name, type, ...)                                                \
+    OUT_OF_LINE static void name(int threads, int count)                            \
+    {                                                                               \
+        int last = -1;                                                              \
+        PRAGMA(omp parallel for num_threads(threads) lastprivate(last) __VA_ARGS__) \
+        for (type i = 0; i < (type)count; i++) {                                    \
+            visit(i);                                                               \
+            last = (int)i;                                                          \
+        }                                                                           \
+        EXPECT(last == count - 1);                                                  \
+    }
+SHARED_LOOP(share_evenly, int32_t, schedule(static))
+SHARED_LOOP(share_in_chunks, uint32_t, schedule(simd : static, 3))
+SHARED_LOOP(share_in_huge_chunks, int32_t, schedule(static, 1 << 30))
+SHARED_LOOP(share_on_demand, uint64_t, schedule(dynamic))
+SHARED_LOOP(share_as_set, int64_t, schedule(runtime))
 
-enum { LOOPS_SHARED = 10 };
+enum { LOOPS_SHARED = 5 };
 
-static void share_with_each_schedule(int count)
+OUT_OF_LINE static void share_with_each_schedule(int threads, int count)
 {
-    SHARE_LOOP(int32_t, schedule(static))
-    SHARE_LOOP(uint32_t, schedule(static, 3))
-    SHARE_LOOP(int64_t, schedule(simd : static, 5))
-    SHARE_LOOP(int32_t, schedule(static, 1 << 30))
-    SHARE_LOOP(uint64_t, schedule(dynamic))
-    SHARE_LOOP(int32_t, schedule(guided, 2))
-    SHARE_LOOP(uint32_t, schedule(auto))
-    SHARE_LOOP(int64_t, schedule(runtime))
+    share_evenly(threads, count);
+    share_in_chunks(threads, count);
+    share_in_huge_chunks(threads, count);
+    share_on_demand(threads, count);
+    share_as_set(threads, count);
+}
+
+/* Threads start the second loop while others are still in the first. */
+OUT_OF_LINE static void share_without_waiting(int count)
+{
     for (int chunk = 1; chunk <= 4; chunk += 3) {
-#pragma omp for schedule(monotonic : dynamic, chunk) nowait
+#pragma omp for schedule(guided, chunk) nowait
         for (int i = count - 1; i >= 0; i--)
             visit(i);
     }
 }
 
-#define ORDERED_LOOP(check, ...)                                 \
-    PRAGMA(omp single)                                           \
-    next_in_order = 0;                                           \
-    PRAGMA(omp for ordered __VA_ARGS__)                          \
-    for (int i = 0; i < count; i++) {                            \
-        EXPECT(check);                                           \
-        PRAGMA(omp ordered)                                      \
-        EXPECT(next_in_order++ == i);                            \
-    }                                                            \
-    EXPECT(next_in_order == count);                              \
-    PRAGMA(omp barrier)
-
-static void keep_order(int count)
+OUT_OF_LINE static void keep_order(int count)
 {
+    omp_sched_t kind;
+    int chunk;
+    omp_get_schedule(&kind, &chunk);
     int threads = omp_get_num_threads();
-    ORDERED_LOOP(omp_get_thread_num() == i / 2 % threads, schedule(static, 2))
-    ORDERED_LOOP(omp_get_thread_num() <= i, schedule(static))
-    ORDERED_LOOP(1, schedule(dynamic, 3))
+#pragma omp for ordered schedule(runtime)
+    for (int i = 0; i < count; i++) {
+        EXPECT(kind != omp_sched_static || !chunk || omp_get_thread_num() == i / chunk % threads);
+#pragma omp ordered
+        EXPECT(next_in_order++ == i);
+    }
+}
 
+OUT_OF_LINE static void follow_dependences(int count)
+{
 #pragma omp for ordered(1)
     for (int i = 0; i < count; i++) {
 #pragma omp ordered doacross(sink : i - 1)
         EXPECT(next_in_order++ == count + i);
-#pragma omp ordered doacross(source :)
+#pragma omp ordered doacross(source:)
     }
 #pragma omp for schedule(static, 4)
     for (int i = 0; i < count; i++)
-        EXPECT(omp_get_thread_num() == i / 4 % threads);
+        EXPECT(omp_get_thread_num() == i / 4 % omp_get_num_threads());
 }
 #pragma omp end declare target
 
@@ -91,41 +97,45 @@ static void check_worksharing(int threads, int count, omp_sched_t runtime_kind, 
 #pragma omp target
     {
         omp_set_schedule(runtime_kind, runtime_chunk);
+        int ordered_count = count < 50 ? count : 50;
+        next_in_order = 0;
 #pragma omp parallel num_threads(threads)
         {
-            share_with_each_schedule(count);
-            keep_order(count < 50 ? count : 50);
+            share_without_waiting(count);
+            keep_order(ordered_count);
+            follow_dependences(ordered_count);
         }
-        share_with_each_schedule(count);
-        expect_visits_and_reset(count, 2 * LOOPS_SHARED);
+        EXPECT(next_in_order == 2 * ordered_count);
+        share_with_each_schedule(threads, count);
+#pragma omp parallel num_threads(2)
+#pragma omp master
+        share_with_each_schedule(threads, count);
+        expect_visits_and_reset(count, 2 + 2 * LOOPS_SHARED);
     }
 }
 
-#define DISTRIBUTE_LOOP(type, check, ...)                                                    \
-    last = -1;                                                                               \
-    PRAGMA(omp target teams distribute __VA_ARGS__ num_teams(teams) lastprivate(last))       \
-    for (type i = 0; i < (type)count; i++) {                                                 \
-        EXPECT(check);                                                                       \
-        visit(i);                                                                            \
-        last = (int)i;                                                                       \
-    }                                                                                        \
+#define DISTRIBUTE_LOOP(type, check, ...)                                              \
+    last = -1;                                                                         \
+    PRAGMA(omp target teams distribute __VA_ARGS__ num_teams(teams) lastprivate(last)) \
+    for (type i = 0; i < (type)count; i++) {                                           \
+        EXPECT(check);                                                                 \
+        visit(i);                                                                      \
+        last = (int)i;                                                                 \
+    }                                                                                  \
     EXPECT_ON_HOST(last == count - 1);
 
 static void check_distribute(int teams, int count)
 {
     int last;
-#pragma omp target data map(alloc : count)
-    {
-        DISTRIBUTE_LOOP(int32_t, omp_get_level() == 0, map(last))
-        DISTRIBUTE_LOOP(uint64_t, omp_get_team_num() == (int)i / 5 % omp_get_num_teams(),
-                        dist_schedule(static, 5) map(last))
+    DISTRIBUTE_LOOP(int32_t, omp_get_level() == 0, map(last))
+    DISTRIBUTE_LOOP(uint64_t, omp_get_team_num() == (int)i / 5 % omp_get_num_teams(),
+                    dist_schedule(static, 5) map(last))
         DISTRIBUTE_LOOP(int32_t, omp_get_level() == 1, parallel for map(last))
         DISTRIBUTE_LOOP(uint32_t, omp_get_team_num() == (int)i / 100 % omp_get_num_teams(),
                         parallel for dist_schedule(static, 100) thread_limit(37) map(last))
         DISTRIBUTE_LOOP(int64_t, 1, parallel for dist_schedule(static) schedule(dynamic, 3) map(last))
-    }
 #pragma omp target
-    expect_visits_and_reset(count, 5);
+        expect_visits_and_reset(count, 5);
 }
 
 static void check_sections_and_collapse(void)

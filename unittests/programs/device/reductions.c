@@ -67,7 +67,8 @@ static void check_in_team(int threads)
 static void check_across_teams(int teams, int threads, int count)
 {
     long sum = 1;
-#pragma omp target teams distribute parallel for num_teams(teams) thread_limit(threads) reduction(+ : sum)
+#pragma omp target teams distribute parallel for num_teams(teams) thread_limit(threads) \
+    reduction(+ : sum)
     for (int i = 1; i <= count; i++)
         sum += i;
     EXPECT_ON_HOST(sum == 1 + triangle(count));

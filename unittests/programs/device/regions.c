@@ -160,8 +160,9 @@ static void check_settings(void)
     }
 }
 
-#define TEN(f, tens) \
-    f(tens##0) f(tens##1) f(tens##2) f(tens##3) f(tens##4) f(tens##5) f(tens##6) f(tens##7) f(tens##8) f(tens##9)
+#define TEN(f, tens)                                                                        \
+    f(tens##0) f(tens##1) f(tens##2) f(tens##3) f(tens##4) f(tens##5) f(tens##6) f(tens##7) \
+        f(tens##8) f(tens##9)
 #define FORTY(f) TEN(f, 1) TEN(f, 2) TEN(f, 3) TEN(f, 4)
 #define DECLARE(n) int v##n = n;
 #define MATCHES(n) v##n == (n) &&
