@@ -81,18 +81,19 @@ struct event {
     };
 };
 
+/* The reader's fields, the writers' and the slots each begin a cache line. */
 struct channel {
-    char magic[32];
-    bool wants_hashes;
-    bool wants_constructs; /* as well as their operations */
+    alignas(64) _Atomic uint64_t read; /* slots ever emptied */
     /* Robust, and held by the reader until it has written its files or died. */
     pthread_mutex_t reader;
+    char magic[16];
 
-    alignas(64) pthread_mutex_t writer; /* robust; guards `processes`, `written` and free slots */
+    alignas(64) _Atomic uint64_t written; /* slots ever filled */
+    pthread_mutex_t writer; /* robust; guards `written`, `processes` and the free slots */
     uint32_t processes;
-    _Atomic uint64_t written; /* slots ever filled */
+    bool wants_hashes;
+    bool wants_constructs; /* as well as their operations */
 
-    alignas(64) _Atomic uint64_t read;
     alignas(64) struct event slots[CHANNEL_SLOTS];
 };
 

@@ -59,7 +59,9 @@ void output_open(struct output *output, int pid)
                 output->path);
         fd = open(output->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
     }
-    if (fd < 0 || (!special && ftruncate(fd, 0) != 0) || !(output->file = fdopen(fd, "w")))
+    if (fd >= 0 && (special || ftruncate(fd, 0) == 0))
+        output->file = fdopen(fd, "w");
+    if (!output->file)
         tool_fail(TOOL_EXIT_FAILURE, "cannot write %s: %s", output->path, g_strerror(errno));
 }
 

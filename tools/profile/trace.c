@@ -26,8 +26,8 @@ struct trace {
 static char *first_line(int64_t started_ns)
 {
     return g_strdup_printf(
-        "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"format\":\"ferry-trace\",\"version\":%d,"
-        "\"started_ns\":\"%" PRId64 "\"},\"traceEvents\":[{\"ph\":\"M\",\"name\":\"ferry\"}\n",
+        "{\"traceEvents\":[{\"ph\":\"M\",\"name\":\"ferry_trace\",\"pid\":1,\"tid\":1,\"ts\":0,"
+        "\"args\":{\"version\":%d,\"started_ns\":\"%" PRId64 "\"}}\n",
         DOCUMENT_VERSION, started_ns);
 }
 

@@ -28,8 +28,8 @@ static struct fix with_clause(const struct row *row, const char *start, const ch
 
 static struct fix keep_on_device(const struct row *row)
 {
-    gboolean reads = row->usage & USAGE_UPLOADED;
-    gboolean writes = row->usage & USAGE_DEVICE_WRITES;
+    bool reads = row->usage & USAGE_UPLOADED;
+    bool writes = row->usage & USAGE_DEVICE_WRITES;
     const char *start = reads && writes ? "target data map(tofrom: "
                         : reads         ? "target data map(to: "
                         : writes        ? "target data map(from: "

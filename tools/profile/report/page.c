@@ -5,12 +5,12 @@
 #include "profile/text.h"
 #include "profile/timeline.h"
 
-#define EMBED(symbol, file)                                                                   \
-    __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection"); \
-    extern const char symbol[] __attribute__((visibility("hidden")))
-
-EMBED(page_style, "page.css");
-EMBED(page_script, "page.js");
+__asm__(".pushsection .rodata\n"
+        "page_style: .incbin \"page.css\"\n.byte 0\n"
+        "page_script: .incbin \"page.js\"\n.byte 0\n"
+        ".popsection");
+extern const char page_style[] __attribute__((visibility("hidden")));
+extern const char page_script[] __attribute__((visibility("hidden")));
 
 /* Escapes every argument. */
 G_GNUC_PRINTF(2, 3) static void markup(FILE *out, const char *format, ...)
