@@ -91,12 +91,12 @@ static void updates_move_exactly_their_elements(void)
         type grid[6][10] = {0}, column[6][10] = {0};                                            \
         _Pragma("omp target enter data map(to : grid, column)") memset(grid, 1, sizeof grid);   \
         memset(column, 1, sizeof column);                                                       \
-        _Pragma("omp target update from(grid[2 : rows][0 : columns])")                          \
+        _Pragma("omp target update from(grid[2 : rows][1 : columns])")                          \
             _Pragma("omp target update from(column[2 : rows][0 : 1])") _Pragma(                 \
                 "omp target exit data map(delete : grid, column)") for (int i = 0; i < 60; i++) \
         {                                                                                       \
             int y = i / 10, x = i % 10, in_rows = y >= 2 && y < 2 + rows;                       \
-            CHECK_EQUAL(grid[y][x] == 0, in_rows && x < columns);                               \
+            CHECK_EQUAL(grid[y][x] == 0, in_rows && x >= 1 && x <= columns);                    \
             CHECK_EQUAL(column[y][x] == 0, in_rows && x == 0);                                  \
         }                                                                                       \
     }
