@@ -1,0 +1,27 @@
+/* Stand-ins for the heap's and the mutex's entry points, which watch the calling thread only. */
+#ifndef FERRY_UNITTESTS_CORE_PROBES_H
+#define FERRY_UNITTESTS_CORE_PROBES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct probes {
+    uint64_t allocations;
+    uint64_t failing_allocation; /* the value of `allocations` that is refused; 0 for none */
+    uint64_t locks;
+    void (*before_lock)(void);
+};
+
+struct probes *thread_probes(void);
+
+/* In use by the whole process. */
+size_t heap_bytes(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
