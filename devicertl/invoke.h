@@ -33,12 +33,12 @@
         ((void (*)(int32_t *, int32_t *LIST(PARAMETER, eights, ones)))region)( \
             &thread, &bound_thread LIST(ARGUMENT, eights, ones));              \
         break;
-#define EIGHT_CALLS_FROM(eights)                                                        \
-    CALL_WITH(eights, 0)                                                                \
-    CALL_WITH(eights, 1)                                                                \
-    CALL_WITH(eights, 2)                                                                \
-    CALL_WITH(eights, 3) CALL_WITH(eights, 4) CALL_WITH(eights, 5) CALL_WITH(eights, 6) \
-        CALL_WITH(eights, 7)
+#define EIGHT_CALLS_FROM(eights) \
+    CALL_WITH(eights, 0)         \
+    CALL_WITH(eights, 1)         \
+    CALL_WITH(eights, 2)         \
+    CALL_WITH(eights, 3)         \
+    CALL_WITH(eights, 4) CALL_WITH(eights, 5) CALL_WITH(eights, 6) CALL_WITH(eights, 7)
 
 ALWAYS_INLINE static inline void region_invoke(void (*region)(void), int32_t thread,
                                                void **captures, size_t count)

@@ -1,5 +1,6 @@
 // flags: -fopenmp-extensions
-/* Kernels written as in CUDA, with <ompx.h> and dynamic shared memory. The CPU device has neither. */
+/* Kernels written as in CUDA, with <ompx.h> and dynamic shared memory. The CPU device has neither.
+ */
 #include "device/device.h"
 
 #include <stdint.h>

@@ -1,3 +1,4 @@
+// run: KMP_WARNINGS=0
 /* Critical sections and locks let one thread in at a time. */
 #include "device.h"
 

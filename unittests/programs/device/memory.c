@@ -1,3 +1,4 @@
+// run: KMP_WARNINGS=0
 /* Shared locals, the heap and OpenMP's allocators. */
 #include "device.h"
 
@@ -52,7 +53,7 @@ static void use_traits(void)
 {
     omp_alloctrait_t traits[] = {
         {omp_atk_alignment, 128}, {omp_atk_pool_size, 3000}, {omp_atk_fallback, omp_atv_null_fb}};
-    omp_allocator_handle_t pool = omp_init_allocator(omp_default_mem_space, 3, traits);
+    omp_allocator_handle_t pool = omp_init_allocator(omp_const_mem_space, 3, traits);
     omp_set_default_allocator(pool);
     void *first = omp_alloc(2000, omp_null_allocator);
     EXPECT(first && (uintptr_t)first % 128 == 0);

@@ -1,3 +1,4 @@
+// run: KMP_WARNINGS=0
 /* Parallel regions of every size in every kind of kernel: their barriers, levels and settings. */
 #include "device.h"
 
