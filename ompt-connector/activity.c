@@ -8,6 +8,9 @@
 /* Ids are taken in blocks, so that threads do not contend for each one. */
 enum { IDS_PER_BLOCK = 1 << 16 };
 
+/* Room for more than this is given back when the construct that needed it ends. */
+enum { MAX_KEPT_RECORDS = 1 << 16 };
+
 /* Added to an operation's type, this gives the asynchronous one. */
 enum { ASYNC_OPERATION = ompt_target_data_alloc_async - ompt_target_data_alloc };
 
@@ -131,9 +134,13 @@ void activity_end(struct activity *activity)
     ompt_id_t target_id = activity_target_id(activity);
     vector_each (record, &activity->records)
         record->ompt.target_id = target_id;
+    if (activity->kind && activity->traced[RECORD_TARGET])
+        activity->records.data[0].ompt.record.target.target_id = target_id;
     buffer_append(&activity->buffer, activity->trace, activity->session, activity->records.data,
                   activity->records.count);
     activity->records.count = 0;
+    if (unlikely(activity->records.capacity > MAX_KEPT_RECORDS))
+        vector_free(&activity->records);
 }
 
 ompt_id_t activity_new_id(struct activity *activity)

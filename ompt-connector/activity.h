@@ -29,12 +29,10 @@ struct subject {
 };
 
 /* The operation types that OpenMP 6.0 adds, which older headers lack. */
-#define OPERATION_TRANSFER ((ompt_target_data_op_t)7)
-#define OPERATION_MEMSET ((ompt_target_data_op_t)8)
-#define OPERATION_TRANSFER_RECT ((ompt_target_data_op_t)9)
+enum { OPERATION_TRANSFER = 7, OPERATION_MEMSET = 8, OPERATION_TRANSFER_RECT = 9 };
 
 struct data_op {
-    ompt_target_data_op_t type; /* never an asynchronous one */
+    unsigned type; /* one of those or an ompt_target_data_op_t, but never an asynchronous one */
     int from_device;
     int to_device;
     const void *from;
@@ -71,7 +69,7 @@ struct activity {
     struct activity *outer; /* what the thread was in before */
     struct callbacks callbacks;
     struct call call;
-    ompt_target_t kind; /* 0 for a routine */
+    unsigned kind; /* ompt_target_t; 0 for a routine */
     const struct __tgt_ident *ident;
     struct subject construct_subject;
     int host_number;

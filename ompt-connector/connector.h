@@ -28,6 +28,7 @@ void connector_lane_destroyed(struct construct *construct);
 /* constructs.c */
 void connector_construct_begin(struct construct *construct, const struct kernel *kernel,
                                struct call call);
+bool connector_allows_deferral(const struct construct *construct);
 void connector_construct_deferred(const struct construct *construct);
 void connector_construct_end(const struct construct *construct);
 void connector_items_located(const struct construct *construct);

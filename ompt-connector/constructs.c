@@ -103,20 +103,34 @@ void connector_construct_begin(struct construct *construct, const struct kernel 
     timing_begin(activity, RECORD_DATA_OP, allocation_clock(activity));
 }
 
+/* Tools pair a region's two callbacks through thread-local state. The task's helper thread then
+ * waits for the kernel, while the program's own thread goes on as before. */
+bool connector_allows_deferral(const struct construct *construct)
+{
+    const struct callbacks *callbacks = &construct->activity->callbacks;
+    return !callbacks->target_emi && !callbacks->target;
+}
+
 void connector_construct_deferred(const struct construct *construct)
 {
     activity_leave(construct->activity);
+}
+
+/* Memory is released after its event and under the device's lock, so its time ends at the next. */
+static void end_release(struct activity *activity)
+{
+    if (!activity->is_releasing)
+        return;
+    activity->is_releasing = false;
+    timing_end(activity, RECORD_DATA_OP, allocation_clock(activity));
+    timing_assign(activity, allocation_clock(activity));
 }
 
 void connector_construct_end(const struct construct *construct)
 {
     struct activity *activity = construct->activity;
     activity_enter(activity);
-    if (activity->is_releasing) {
-        activity->is_releasing = false;
-        timing_end(activity, RECORD_DATA_OP, allocation_clock(activity));
-        timing_assign(activity, allocation_clock(activity));
-    }
+    end_release(activity);
     uint64_t end_ns = activity->traced[RECORD_TARGET] ? timing_now(activity) : 0;
     call_target(activity, ompt_scope_end);
     if (activity->traced[RECORD_TARGET])
@@ -127,6 +141,7 @@ void connector_construct_end(const struct construct *construct)
 void connector_items_located(const struct construct *construct)
 {
     struct activity *activity = construct->activity;
+    end_release(activity);
     if (activity->is_map_due)
         maps_collect(activity, construct);
     /* Where threads wait for each other's data, the time since the last reading may be long. */
@@ -170,7 +185,6 @@ void connector_mappings_created(const struct construct *construct)
         maps_report(activity);
 }
 
-/* The memory is released next, under the device's lock, as the last thing that a construct does. */
 void connector_mappings_removed(const struct construct *construct)
 {
     struct activity *activity = construct->activity;
@@ -203,7 +217,7 @@ static void begin_copy(const struct construct *construct, const struct item *ite
     int device = activity->buffer.device_number, host = activity->host_number;
     struct ferry_copy copy = item_copy(construct, item, direction);
     bool is_upload = direction == FERRY_TO_DEVICE;
-    ompt_target_data_op_t type =
+    unsigned type =
         is_upload ? ompt_target_data_transfer_to_device : ompt_target_data_transfer_from_device;
     if (unlikely(item->kind == ITEM_STRIDED) && tool.uses_6_0_operations)
         type = OPERATION_TRANSFER_RECT;

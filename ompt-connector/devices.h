@@ -13,13 +13,13 @@ struct loaded_module {
 struct tool_device {
     struct trace trace;
     _Atomic(struct activity *) activities; /* only ever grows, at the front */
-    atomic_bool is_initialized;            /* the tool's callback has returned */
 
     /* Guards the rest. It is held across the device callbacks, which keeps other threads' events
      * after them. Nothing that a tool may call there takes it. */
     pthread_mutex_t lock;
-    bool is_announced;
     VECTOR(struct loaded_module) modules;
+    bool is_announced;
+    atomic_bool is_initialized; /* the tool's callback has returned; read without the lock */
 };
 
 extern __attribute__((visibility("hidden"))) struct tool_device tool_devices[MAX_DEVICES];

@@ -83,7 +83,8 @@ static const char *try_library(struct search *search, const char *path)
     if (!library)
         return dlerror();
     start_function *start = (start_function *)dlsym(library, "ompt_start_tool");
-    if (start && (found = start(search->omp_version, search->runtime_version)))
+    found = start ? start(search->omp_version, search->runtime_version) : NULL;
+    if (found)
         return NULL;
     search->was_declined |= start != NULL;
     dlclose(library);

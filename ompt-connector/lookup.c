@@ -37,7 +37,6 @@ typedef ompt_set_callback_t ferry_ompt_set_callback_t;
 static const struct entry_point replacements[] = {
     ENTRY_POINT(ompt_get_num_devices, get_num_devices),
     ENTRY_POINT(ompt_get_target_info, activity_get_target_info),
-    {NULL, NULL},
 };
 
 static const struct entry_point for_devices[] = {
@@ -62,23 +61,23 @@ static const struct entry_point for_devices[] = {
     ENTRY_POINT(ferry_ompt_use_6_0_operations, use_6_0_operations),
     ENTRY_POINT(ferry_ompt_visit_mappings, maps_visit),
     ENTRY_POINT(ferry_ompt_set_callback, set_refused_callback),
-    {NULL, NULL},
 };
 
-static ompt_interface_fn_t find(const struct entry_point *entry, const char *name)
+static ompt_interface_fn_t find(const struct entry_point *entries, size_t count, const char *name)
 {
-    while (entry->name && !(name && strcmp(entry->name, name) == 0))
-        entry++;
-    return entry->function;
+    for (size_t i = 0; name && i < count; i++)
+        if (strcmp(entries[i].name, name) == 0)
+            return entries[i].function;
+    return NULL;
 }
 
 ompt_interface_fn_t lookup_replacement(const char *name)
 {
-    return find(replacements, name);
+    return find(replacements, COUNT_OF(replacements), name);
 }
 
 ompt_interface_fn_t lookup_for_device(const char *name)
 {
-    ompt_interface_fn_t function = find(for_devices, name);
+    ompt_interface_fn_t function = find(for_devices, COUNT_OF(for_devices), name);
     return function ? function : lookup_replacement(name);
 }

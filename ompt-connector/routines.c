@@ -38,7 +38,7 @@ static size_t take_size(struct routine_side side)
     return bytes;
 }
 
-static ompt_target_data_op_t type_of(const struct routine *routine)
+static unsigned type_of(const struct routine *routine)
 {
     bool is_6_0 = atomic_load_explicit(&tool.uses_6_0_operations, memory_order_relaxed);
     switch (routine->kind) {
@@ -84,7 +84,9 @@ static enum clock clock_of(const struct activity *activity)
 
 void connector_routine_begin(struct routine *routine)
 {
-    if (routine->kind == ROUTINE_FREE && !(routine->bytes = take_size(routine->from)))
+    if (routine->kind == ROUTINE_FREE)
+        routine->bytes = take_size(routine->from);
+    if (routine->bytes == 0)
         return;
     bool borrows = !routine->lane;
     struct device *device = routine->to.device ? routine->to.device : routine->from.device;

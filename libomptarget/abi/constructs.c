@@ -137,10 +137,12 @@ __attribute__((constructor)) static void check_libomp_can_poll(void)
 }
 
 /* Where to leave a handle so that libomp polls for the region's end, or NULL to wait here. */
-static COLD void **claim_deferral(struct device *device)
+static COLD void **claim_deferral(const struct construct *construct)
 {
+    struct device *device = construct->device;
     int32_t thread = __kmpc_global_thread_num(NULL);
-    if (!libomp_can_poll || !__kmpc_omp_has_task_team(thread))
+    if (!libomp_can_poll || !__kmpc_omp_has_task_team(thread) ||
+        (construct->observed && !events_allow_deferral(construct)))
         return NULL;
     void **handle = __kmpc_omp_get_target_async_handle_ptr(thread);
     if (handle &&
@@ -193,7 +195,7 @@ FLATTEN int __tgt_target_kernel(const struct __tgt_ident *ident, int64_t device_
            THIS_CALL(arguments->Flags & OMP_TGT_KERNEL_NOWAIT));
     void **handle = NULL;
     if (!lane->queue.immediate && (arguments->Flags & OMP_TGT_KERNEL_NOWAIT))
-        handle = claim_deferral(device);
+        handle = claim_deferral(&lane->construct);
     request.deferred = handle != NULL;
 
     status = region_run(lane, &request);

@@ -73,6 +73,11 @@ void event_construct_begin(struct construct *construct, const struct kernel *ker
         connector_construct_begin(construct, kernel, call);
 }
 
+bool events_allow_deferral(const struct construct *construct)
+{
+    return !HAS_ACTIVITY(construct) || connector_allows_deferral(construct);
+}
+
 void event_construct_deferred(const struct construct *construct)
 {
     if (HAS_ACTIVITY(construct))

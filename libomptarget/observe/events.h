@@ -37,6 +37,8 @@ COLD void event_failure(struct device *device);
 /* The items are decoded. `kernel` is NULL for a data construct. */
 EVENT void event_construct_begin(struct construct *construct, const struct kernel *kernel,
                                  struct call call);
+/* Whether a construct that has begun may end on another thread. */
+bool events_allow_deferral(const struct construct *construct);
 /* The thread leaves while the kernel runs, and any thread may go on with the construct. */
 EVENT void event_construct_deferred(const struct construct *construct);
 EVENT void event_construct_end(const struct construct *construct);

@@ -47,6 +47,9 @@ static void on_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int de
                       ompt_data_t *task, ompt_id_t id, const void *code)
 {
     static ompt_id_t previous_id;
+    static _Thread_local bool has_begun_here;
+    CHECK_EQUAL(has_begun_here, endpoint == ompt_scope_end);
+    has_begun_here = !has_begun_here;
     CHECK(task && id && tool.devices[device].handle);
     check_is_in_program(code);
     if (endpoint == ompt_scope_begin) {
@@ -175,7 +178,7 @@ static void *check_region(void *unused)
 {
     a[0] = 1, b[0] = 2;
 #pragma omp target teams num_teams(1) map(a) map(to : b)
-    a[0] += b[0];
+    a[0] = (char)(a[0] + b[0]);
     EXPECT("begin target\n"
            "alloc a@host a'@device 40\n"
            "alloc b@host b'@device 24\n"
@@ -264,9 +267,11 @@ static void check_maps(ompt_callbacks_t event, ompt_callback_t callback)
 static void check_details(void)
 {
     char *pointer = grid[0];
+    name_address(pointer, "grid");
     says_details = true;
 #pragma omp target data map(alloc : grid) use_device_ptr(pointer)
     {
+        CHECK(pointer != grid[0]);
 #pragma omp target update to(grid[0 : 2 : 2][0 : 3])
 #pragma omp target map(always, to : grid) firstprivate(b)
         grid[0][0] = b[0];
@@ -340,6 +345,9 @@ void test_routines(void)
     omp_target_memcpy_async(b, near, 20, 0, 0, host, device, 0, NULL);
 #pragma omp taskwait
     omp_target_associate_ptr(b, near, 24, 0, device);
+    says_details = true;
+#pragma omp target update to(b)
+    says_details = false;
     omp_target_disassociate_ptr(b, device);
     CHECK(!omp_target_alloc((size_t)1 << 60, device));
     EXPECT("alloc null@host new'@device 100\n"
@@ -347,6 +355,8 @@ void test_routines(void)
            "upload a@host near@device 40\n"
            "download-async near@device b@host 20\n"
            "associate b@host near@device 24\n"
+           "begin update\n  - in test_routines, flags 0\n"
+           "upload b@host near@device 24\n  b in test_routines, flags 0x40\nend update\n"
            "disassociate b@host near@device 24\n"
            "alloc null@host null@device 1152921504606846976\n");
 

@@ -69,13 +69,12 @@ static void run_target_task(void)
 {
     SET_CALLBACK(ompt_callback_thread_begin, on_thread_begin);
     SET_CALLBACK(ompt_callback_task_create, on_task_create);
-    SET_CALLBACK(ompt_callback_target, check_target_task);
     volatile long opaque = MARK;
     long value = opaque, result = 0;
 #pragma omp target nowait firstprivate(value) map(from : result)
     result = value;
 #pragma omp taskwait
-    CHECK(result == MARK && target_tasks == 1 && regions_checked == 2);
+    CHECK(result == MARK && target_tasks == 1);
     for (int tries = 0; threads_begun < HIDDEN_HELPERS && tries < 5000; tries++)
         usleep(1000);
     CHECK_EQUAL(threads_begun, HIDDEN_HELPERS);
@@ -148,7 +147,9 @@ static void offload_from_nested_places(void)
 
 void test_host_runtime(void)
 {
+    SET_CALLBACK(ompt_callback_target, check_target_task);
     run_target_task();
+    CHECK_EQUAL(regions_checked, 2);
     SET_CALLBACK(ompt_callback_target, NULL);
     check_barrier_kinds();
     offload_from_nested_places();
@@ -204,10 +205,13 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
     switches_away += prior && prior->value == MARK && status == ompt_task_switch;
 }
 
-/* A simulated kernel is not done when first polled, so its task is left and resumed. */
+/* A simulated kernel is not done when first polled, so its task is left and resumed, traced or not.
+ */
 void test_unfinished_task(void)
 {
     SET_CALLBACK(ompt_callback_task_schedule, on_task_schedule);
+    tool.on_device_initialize = trace_everything;
     run_target_task();
     CHECK(switches_away > 0);
+    CHECK_EQUAL(flush_and_count_records(), 6);
 }

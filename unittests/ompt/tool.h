@@ -54,6 +54,10 @@ void expect_transcript(const char *lines, const char *file, int line);
 
 void check_is_in_program(const void *code);
 
+/* tracing.c. The first suits on_device_initialize. The second counts from its last call. */
+void trace_everything(int number, ompt_device_t *device);
+size_t flush_and_count_records(void);
+
 void test_callbacks(void);
 void test_routines(void);
 void test_records(void);

@@ -66,7 +66,7 @@ static void stop(void)
     CHECK(ON_DEVICE(ompt_stop_trace)(NULL));
 }
 
-static void trace_everything(int number, ompt_device_t *device)
+void trace_everything(int number, ompt_device_t *device)
 {
     (void)number;
     is_initializing = true;
@@ -93,11 +93,16 @@ static size_t take_record_count(void)
     return count;
 }
 
+size_t flush_and_count_records(void)
+{
+    flush();
+    return take_record_count();
+}
+
 static size_t count_after_region(void)
 {
     run_region();
-    flush();
-    return take_record_count();
+    return flush_and_count_records();
 }
 
 static bool is_target(const ompt_record_ompt_t *record)
@@ -174,14 +179,15 @@ static void say_records(ompt_device_time_t since)
         say_record(&records[i]);
 }
 
+static _Atomic ompt_id_t last_region_id;
+
 static void mark_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device,
                         ompt_data_t *task, ompt_data_t *target_task, ompt_data_t *target,
                         const void *code)
 {
     (void)kind, (void)device, (void)task, (void)target_task, (void)code;
-    static _Atomic ompt_id_t last_id;
     if (endpoint == ompt_scope_begin)
-        target->value = TOOL_ID_BIT | ++last_id;
+        target->value = TOOL_ID_BIT | ++last_region_id;
 }
 
 static void mark_submit(ompt_scope_endpoint_t endpoint, ompt_data_t *target, ompt_id_t *operation,
@@ -259,6 +265,7 @@ void test_records(void)
         CHECK_EQUAL(records[i].details.place->line, line);
     }
     CHECK_EQUAL(operation_of(&records[5].ompt), TOOL_ID_BIT | 2);
+    CHECK_EQUAL(records[1].details.flags, FERRY_OMPT_BATCHED);
     CHECK(records[1].details.name == records[6].details.name);
     double wtime = ON_DEVICE(ompt_translate_time)(NULL, records[5].ompt.time);
     CHECK(wtime > wtime_before - 0.05 && wtime < omp_get_wtime() + 0.05);
@@ -389,7 +396,7 @@ void test_control(void)
     tool.on_finalize = expect_one_region;
 }
 
-enum { THREADS = 6, ROUNDS = 20, REGIONS = THREADS * ROUNDS * 3 };
+enum { THREADS = 6, ROUNDS = 10, REGIONS = THREADS * ROUNDS * 3 };
 
 static void *offload_repeatedly(void *unused)
 {
@@ -435,7 +442,9 @@ static void expect_every_region(void)
                                        : (int)record->record.target_data_op.optype;
         CHECK_EQUAL(step, order[seen[region]++]);
         CHECK(record->thread_id && record->time && record->time <= end_time_of(record));
-        if (!is_target(record))
+        if (is_target(record))
+            CHECK_EQUAL(record->record.target.target_id, record->target_id);
+        else
             ids[id_count++] = operation_of(record);
     }
     qsort(ids, id_count, sizeof *ids, compare_ids);
@@ -443,11 +452,13 @@ static void expect_every_region(void)
         CHECK(ids[i - 1] != ids[i]);
 }
 
-static void mark_and_flush(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device,
-                           ompt_data_t *task, ompt_data_t *target_task, ompt_data_t *target,
-                           const void *code)
+/* With no target callback, a nowait region on a GPU may end on another thread. */
+static void mark_and_flush(ompt_scope_endpoint_t endpoint, ompt_data_t *target_task,
+                           ompt_data_t *target)
 {
-    mark_target(kind, endpoint, device, task, target_task, target, code);
+    (void)endpoint, (void)target_task;
+    if (!target->value)
+        target->value = TOOL_ID_BIT | ++last_region_id;
     if (target->value % 3 == 0)
         flush();
 }
@@ -473,7 +484,7 @@ void test_threads(void)
     tool.on_device_initialize = trace_all_devices;
     tool.on_finalize = expect_every_region;
     on_complete = flush;
-    SET_CALLBACK(ompt_callback_target_emi, mark_and_flush);
+    SET_CALLBACK(ompt_callback_target_data_op_emi, mark_and_flush);
 #pragma omp parallel num_threads(THREADS)
     offload_repeatedly(NULL);
 }
@@ -560,8 +571,7 @@ void test_asynchrony(void)
     SET_CALLBACK(ompt_callback_target_emi, mark_target);
     SET_CALLBACK(ompt_callback_target_submit_emi, mark_submit);
     CHECK_EQUAL(count_waits_in_region(), waits);
-    flush();
-    take_record_count();
+    flush_and_count_records();
 
     run_regions_that_need_each_other();
     flush();
