@@ -217,5 +217,9 @@ enum ferry_status versions_decode_section(const struct map_list *list, size_t in
                         "a strided section with length %td and a stride of %td bytes overlaps "
                         "itself; lengths and strides must be positive and within the array",
                         (ptrdiff_t)records[i].count, (ptrdiff_t)records[i].stride);
+    size_t span = box_from_span(section);
+    if (span > PTRDIFF_MAX || start + span < start)
+        return fail(FERRY_INVALID, "a strided section lies outside memory; check its bounds for a "
+                                   "negative or uninitialised value");
     return FERRY_OK;
 }

@@ -13,7 +13,6 @@
 #ifdef UNDER_SANITIZER
 #define REAL(name) __interceptor_##name
 extern size_t __sanitizer_get_current_allocated_bytes(void);
-extern int REAL(pthread_mutex_lock)(pthread_mutex_t *mutex);
 #else
 #define REAL(name) __libc_##name
 #endif
@@ -22,6 +21,8 @@ extern void *REAL(malloc)(size_t bytes);
 extern void *REAL(calloc)(size_t count, size_t bytes);
 extern void *REAL(realloc)(void *block, size_t bytes);
 extern void *REAL(memalign)(size_t alignment, size_t bytes);
+/* ThreadSanitizer has this; AddressSanitizer leaves mutexes alone. */
+extern __typeof__(pthread_mutex_lock) __interceptor_pthread_mutex_lock __attribute__((weak));
 
 static _Thread_local struct probes probes;
 
@@ -75,12 +76,10 @@ int pthread_mutex_lock(pthread_mutex_t *mutex)
     probes.locks++;
     if (probes.before_lock)
         probes.before_lock();
-#ifdef UNDER_SANITIZER
-    return REAL(pthread_mutex_lock)(mutex);
-#else
+    if (__interceptor_pthread_mutex_lock)
+        return __interceptor_pthread_mutex_lock(mutex);
     static __typeof__(pthread_mutex_lock) *_Atomic next;
     if (!next)
         next = dlsym(RTLD_NEXT, "pthread_mutex_lock");
     return next(mutex);
-#endif
 }

@@ -185,7 +185,9 @@ private:
         clauses.sections.push_back({dimension(row, rows, row_step, width * WORD),
                                     dimension(column, columns, column_step, WORD),
                                     in_bytes ? Dimension{0, WORD, 1} : Dimension{0, 1, WORD}});
-        clauses.maps.add(&words[base], &clauses.sections.back(), 3, type | STRIDED);
+        /* The size counts the dimensions, unless the innermost length is a variable. */
+        size_t size = in_bytes || pick(2) ? 3 : columns * WORD;
+        clauses.maps.add(&words[base], &clauses.sections.back(), size, type | STRIDED);
     }
 
     void add_clauses(Clauses &clauses, Kind kind)

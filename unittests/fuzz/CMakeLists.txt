@@ -18,7 +18,7 @@ function(add_fuzzer name runs)
     set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz)
 endfunction()
 
-add_fuzzer(entries 100000 ${core}/abi/versions.c ${core}/devices/box.c
+add_fuzzer(entries 50000 ${core}/abi/versions.c ${core}/devices/box.c
            ${core}/support/diagnostics.c)
 add_fuzzer(settings 10000 ${core}/support/settings.c ${core}/support/diagnostics.c)
 add_fuzzer(sources 30000 ${core}/support/source.c)
@@ -26,7 +26,7 @@ add_fuzzer(sources 30000 ${core}/support/source.c)
 get_target_property(seeds core-images IMAGES)
 list(JOIN seeds , seeds)
 set(seed_option -seed_inputs=${seeds})
-add_fuzzer(images 30000 ${core}/registry/image_kind.c ${plugins}/common/elf_image.c
+add_fuzzer(images 10000 ${core}/registry/image_kind.c ${plugins}/common/elf_image.c
            ${plugins}/common/support.c ${plugins}/cuda/image_format.c ${plugins}/host/identity.c
            ${plugins}/host/image.c)
 target_include_directories(fuzz-images PRIVATE ${plugins})

@@ -20,7 +20,11 @@ static void read_as_table(const uint8_t *data, size_t size)
 static void read_as_section(const uint8_t *data, size_t size)
 {
     static char array[1];
-    void *base = array, *records = copy_as_text(data, size);
+    /* The list does not say how long it is, so the decoder may read as far as any could go. */
+    static uint64_t words[3 * (BOX_MAX_RANK + 2)];
+    size = MIN(size, sizeof words);
+    memcpy(memset(words, 0, sizeof words), data, size);
+    void *base = array, *records = words;
     int64_t count = (int64_t)(size / (3 * sizeof(uint64_t))), type = OMP_TGT_MAPTYPE_NON_CONTIG;
     struct map_list list = {1, &base, &records, &count, &type, NULL, NULL};
     struct box section;
@@ -29,7 +33,6 @@ static void read_as_section(const uint8_t *data, size_t size)
         assert(section.rank <= BOX_MAX_RANK && box_bytes(&section) <= span);
         assert(span <= PTRDIFF_MAX && (uintptr_t)section.from <= UINTPTR_MAX - span);
     }
-    free(records);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
