@@ -58,12 +58,12 @@ function(add_core_test name filter)
 endfunction()
 add_core_test(property Property.*:-*Sim*)
 add_core_test(failures Failures.*)
-add_core_test(scale Scale.*)
 add_core_test(units -Property.*:Failures.*:Scale.*:*Sim*)
 add_core_test(simulated *Sim* LABELS sim)
 
-# ThreadSanitizer cannot see libomp hand this program's task to another thread.
+# ThreadSanitizer rounds the heap's blocks up, and cannot see libomp hand over the loader's task.
 if(NOT FERRY_SANITIZE MATCHES thread)
+    add_core_test(scale Scale.*)
     add_executable(core-late-loader late_loader.c)
     target_link_libraries(core-late-loader PRIVATE ferry-fake libomp omptarget_headers)
     add_test(NAME core.late-loader COMMAND core-late-loader $<TARGET_FILE:omptarget>)

@@ -165,7 +165,8 @@ inline Library &load_library(const std::string &device)
     return library;
 }
 
-using Mapper = void(void *handle, void *base, void *begin, int64_t size, int64_t type, void *name);
+using Mapper = void(void *handle, void *base, void *begin, int64_t size, int64_t type,
+                    const void *name);
 
 inline const __tgt_ident somewhere = {{}, ";solver.c;step;12;3;;"};
 
@@ -291,17 +292,19 @@ struct Node {
 };
 
 /* Makes the calls that clang 22's function for that mapper makes. */
-inline void map_nodes(void *handle, void *base, void *begin, int64_t size, int64_t type, void *name)
+inline void map_nodes(void *handle, void *base, void *begin, int64_t size, int64_t type,
+                      const void *name)
 {
     auto push_whole = [&] {
         if (size > static_cast<int64_t>(sizeof(Node)))
             __tgt_push_mapper_component(handle, base, begin, size, (type & ~TOFROM) | IMPLICIT,
-                                        name);
+                                        const_cast<void *>(name));
     };
     if (!(type & DELETE))
         push_whole();
     Node *nodes = static_cast<Node *>(begin);
-    for (Node *node = nodes; node != nodes + size / sizeof(Node); node++) {
+    size_t count = size / sizeof(Node);
+    for (Node *node = nodes; node != nodes + count; node++) {
         int64_t member = member_of(__tgt_mapper_num_components(handle)) | (type & TOFROM);
         __tgt_push_mapper_component(handle, node, node, sizeof *node, 0, nullptr);
         __tgt_push_mapper_component(handle, node, node, sizeof *node, member, nullptr);
