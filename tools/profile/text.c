@@ -88,7 +88,10 @@ char *text_title(const struct site *site)
         return g_strdup("hashing for --waste");
     if (site->activity == EVENT_KERNEL)
         return g_strdup_printf("%s:%u", site->name, site->line);
-    g_autofree char *subject = site->activity >= EVENT_TARGET ? text_place(site) : text_name(site);
+    struct site brief = *site;
+    brief.file = basename(site->file);
+    g_autofree char *subject =
+        site->activity >= EVENT_TARGET ? text_place(&brief) : text_name(site);
     if (strcmp(subject, "?") == 0)
         return g_strdup(activity);
     return site->activity >= EVENT_ALLOCATE ? g_strconcat(activity, " ", subject, NULL)

@@ -3,11 +3,15 @@
  * affected by other load on the machine. */
 #include <omp.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-enum { BATCHES = 1000, BATCH_REGIONS = 1000, WORDS = 128, LARGE_WORDS = 32 << 20 };
+enum { BATCHES = 1000, BATCH_REGIONS = 1000, WORDS = 128, SLICES = 256, SLICE_BYTES = 2 << 20 };
 
 static double small[WORDS];
-static double large[LARGE_WORDS];
+/* Taken in turn, so that none is still in a cache. */
+static char slices[SLICES][SLICE_BYTES];
+static int turn;
 
 static void empty_region(void)
 {
@@ -22,9 +26,16 @@ static void mapping_region(void)
     small[0]++;
 }
 
-static void large_upload(void)
+static void read_slice(void)
 {
-#pragma omp target update to(large)
+    if (memchr(slices[turn++ % SLICES], 0, SLICE_BYTES))
+        abort();
+}
+
+static void upload_slice(void)
+{
+    char *slice = slices[turn++ % SLICES];
+#pragma omp target update to(slice[0 : SLICE_BYTES])
 }
 
 static void measure(const char *name, void (*construct)(void), int batches, int repeats)
@@ -44,9 +55,9 @@ int main(void)
 {
     measure("empty region", empty_region, BATCHES, BATCH_REGIONS);
     measure("region, 1 KiB both ways", mapping_region, BATCHES, BATCH_REGIONS);
-    for (int i = 0; i < LARGE_WORDS; i++)
-        large[i] = i;
-#pragma omp target data map(alloc : large)
-    measure("upload of 256 MiB", large_upload, 10, 1);
+    memset(slices, 1, sizeof slices);
+    measure("memchr over 2 MiB", read_slice, BATCHES, 1);
+#pragma omp target data map(alloc : slices)
+    measure("upload of 2 MiB", upload_slice, BATCHES, 1);
     return 0;
 }

@@ -8,7 +8,10 @@
 #include <unistd.h>
 #include <xxh_x86dispatch.h>
 
-enum { BUFFER_RECORDS = 128 };
+enum {
+    BUFFER_RECORDS = 128,
+    TIMED_HASH_BYTES = 16384, /* reporting a smaller hash would take longer than the hash */
+};
 
 static const struct channel *channel;
 static pid_t reader_owner; /* the process that started the reader for itself, or 0 */
@@ -94,10 +97,12 @@ static bool is_operation(const struct ferry_ompt_record *record)
     return record->ompt.type == ompt_callback_target_data_op;
 }
 
-/* `event` has what all kinds share. */
 static void describe(struct event *event, const struct ferry_ompt_record *record,
                      const struct buffer *buffer)
 {
+    event->queue = record->details.queue;
+    event->thread = (uint32_t)record->ompt.thread_id;
+    event->start_ns = record->ompt.time;
     if (is_operation(record)) {
         describe_operation(event, record);
     } else if (record->ompt.type == ompt_callback_target_submit) {
@@ -157,15 +162,31 @@ static __attribute__((flatten)) void on_buffer_complete(int device, ompt_buffer_
             continue;
         }
         uint64_t name = writer_name(record->details.name);
-        describe(writer_add((struct event){.device = (uint16_t)device,
-                                           .queue = record->details.queue,
-                                           .thread = (uint32_t)record->ompt.thread_id,
-                                           .start_ns = record->ompt.time,
-                                           .name = name,
-                                           .place = place}),
-                 record, buffer);
+        struct event *event = writer_add();
+        event->device = (uint16_t)device;
+        event->name = name;
+        event->place = place;
+        describe(event, record, buffer);
     }
     writer_end();
+}
+
+/* Never 0. */
+static uint64_t hash(const void *data, size_t bytes)
+{
+    uint64_t start_ns = bytes < TIMED_HASH_BYTES ? 0 : channel_now_ns();
+    uint64_t value = XXH3_64bits_dispatch(data, bytes) | 1;
+    uint64_t end_ns = start_ns ? channel_now_ns() : 0;
+    if (start_ns && writer_begin()) {
+        struct event *event = writer_add();
+        event->kind = EVENT_HASH;
+        event->thread = (uint32_t)gettid();
+        event->start_ns = start_ns;
+        event->end_ns = end_ns;
+        event->bytes = bytes;
+        writer_end();
+    }
+    return value;
 }
 
 /* The host's bytes are what is copied before an upload, and after a download. The hash reaches the
@@ -188,16 +209,7 @@ static void on_data_operation(ompt_scope_endpoint_t endpoint, ompt_data_t *task,
         !(kind == EVENT_DOWNLOAD && endpoint != ompt_scope_begin))
         return;
 
-    struct event event = {.kind = EVENT_HASH,
-                          .thread = (uint32_t)gettid(),
-                          .start_ns = channel_now_ns(),
-                          .bytes = bytes};
-    *id = XXH3_64bits_dispatch(kind == EVENT_UPLOAD ? source : destination, bytes) | 1;
-    event.end_ns = channel_now_ns();
-    if (writer_begin()) {
-        writer_add(event);
-        writer_end();
-    }
+    *id = hash(kind == EVENT_UPLOAD ? source : destination, bytes);
 }
 
 static void on_device_initialize(int number, const char *type, ompt_device_t *device,

@@ -104,13 +104,13 @@ static struct event *next_slot(void)
     return &channel->slots[writer.next++ % CHANNEL_SLOTS];
 }
 
-struct event *writer_add(struct event event)
+struct event *writer_add(void)
 {
     static struct event discarded;
     struct event *slot = has_room(1) ? next_slot() : &discarded;
     /* The reader's processor had these lines last. */
     __builtin_prefetch(&channel->slots[(writer.next + PREFETCH_SLOTS) % CHANNEL_SLOTS], 1);
-    *slot = event;
+    memset(slot, 0, sizeof *slot);
     slot->process = writer.process;
     return slot;
 }
@@ -121,7 +121,8 @@ static __attribute__((cold, noinline)) void put_bytes(struct event event, const 
     event.bytes = bytes;
     if (!has_room(1 + channel_text_slots(bytes)))
         return;
-    writer_add(event);
+    event.process = writer.process;
+    *next_slot() = event;
     for (size_t at = 0; at < bytes; at += sizeof event)
         memcpy(next_slot(), text + at, bytes - at < sizeof event ? bytes - at : sizeof event);
 }
@@ -218,7 +219,7 @@ void writer_close(bool waits_for_reader)
 {
     if (!writer.process || !writer_begin())
         return;
-    writer_add((struct event){.kind = EVENT_GOODBYE});
+    writer_add()->kind = EVENT_GOODBYE;
     writer_end();
     if (waits_for_reader)
         notice_reader_gone(pthread_mutex_lock(&channel->reader));

@@ -13,9 +13,8 @@ const struct channel *writer_open(const char *path);
 bool writer_begin(void);
 void writer_end(void);
 
-/* Waits for room if the reader is behind. The result may be filled in further, until the next call.
- */
-struct event *writer_add(struct event event);
+/* A blank event, to fill in before the next call. Waits for room if the reader is behind. */
+struct event *writer_add(void);
 void writer_add_text(struct event event, const char *text);
 
 /* The key for an event to carry. The reader is told what it stands for the first time. */
