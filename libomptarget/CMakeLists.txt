@@ -10,6 +10,7 @@ set(core_sources
     observe/events.c observe/log.c
     registry/image_kind.c registry/kernel.c registry/module.c registry/offer.c registry/registry.c
     registry/requirements.c
+    support/arena.c
     support/diagnostics.c support/host_copy.c support/index.c support/memo.c support/settings.c
     support/source.c support/vector.c)
 
@@ -25,6 +26,8 @@ set_target_properties(omptarget PROPERTIES SOVERSION 22.1 LIBRARY_OUTPUT_DIRECTO
 # Exit and fork handlers point into the library, so it is never unloaded.
 target_link_options(omptarget PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+# The library's thread-local data is a few words, which fit the loader's reserve even under dlopen.
+target_compile_options(omptarget PRIVATE -ftls-model=initial-exec)
 if(NOT FERRY_SANITIZE)
     # The launch path crosses a dozen small files.
     target_compile_options(omptarget PRIVATE -flto -fno-plt -fno-semantic-interposition)

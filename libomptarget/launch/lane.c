@@ -4,10 +4,8 @@
 #include "observe/events.h"
 #include "support/diagnostics.h"
 
-static _Thread_local struct thread_lanes {
-    bool is_watched; /* the thread's end will give its lanes back */
-    struct lane *kept[MAX_DEVICES];
-} this_thread;
+/* The calling thread's lane for each device. NULL until it has released one. */
+static _Thread_local struct lane **kept_lanes;
 
 static pthread_key_t thread_end;
 
@@ -30,13 +28,23 @@ static struct lane *take_idle(struct device *device)
     return lane;
 }
 
-static void give_back_lanes(void *argument)
+static inline struct lane *take_kept(const struct device *device)
 {
-    struct thread_lanes *lanes = argument;
+    if (unlikely(!kept_lanes))
+        return NULL;
+    struct lane *lane = kept_lanes[device->number];
+    kept_lanes[device->number] = NULL;
+    return lane;
+}
+
+static void give_back_lanes(void *unused)
+{
+    (void)unused;
     for (size_t i = 0; i < MAX_DEVICES; i++)
-        if (lanes->kept[i])
-            make_idle(lanes->kept[i]);
-    *lanes = (struct thread_lanes){0};
+        if (kept_lanes[i])
+            make_idle(kept_lanes[i]);
+    free((void *)kept_lanes);
+    kept_lanes = NULL;
 }
 
 __attribute__((constructor)) static void watch_thread_ends(void)
@@ -94,8 +102,7 @@ static COLD enum ferry_status acquire_slowly(struct device *device, struct lane 
     event_device_opened(device);
     TRY(device_activate(device));
 
-    struct lane *lane = this_thread.kept[device->number];
-    this_thread.kept[device->number] = NULL;
+    struct lane *lane = take_kept(device);
     if (!lane && !(lane = take_idle(device)))
         TRY(lane_create(device, &lane));
     if (atomic_load(&device->ready_epoch) != registry_epoch()) {
@@ -111,32 +118,30 @@ static COLD enum ferry_status acquire_slowly(struct device *device, struct lane 
 
 enum ferry_status lane_acquire(struct device *device, struct lane **lane)
 {
-    struct lane **kept = &this_thread.kept[device->number];
-    if (unlikely(!*kept || atomic_load_explicit(&device->ready_epoch, memory_order_acquire) !=
-                               registry_epoch()))
+    if (unlikely(!kept_lanes || !kept_lanes[device->number] ||
+                 atomic_load_explicit(&device->ready_epoch, memory_order_acquire) !=
+                     registry_epoch()))
         return acquire_slowly(device, lane);
     TRY(device_activate(device));
-    *lane = *kept;
-    *kept = NULL;
+    *lane = take_kept(device);
     return FERRY_OK;
 }
 
 void lane_release(struct lane *lane)
 {
-    struct thread_lanes *lanes = &this_thread;
-    struct lane **kept = &lanes->kept[lane->construct.device->number];
-    if (unlikely(!lanes->is_watched))
-        lanes->is_watched = pthread_setspecific(thread_end, lanes) == 0;
-    if (likely(!*kept))
-        *kept = lane;
+    if (unlikely(!kept_lanes) &&
+        (kept_lanes = (struct lane **)calloc(MAX_DEVICES, sizeof(struct lane *))))
+        pthread_setspecific(thread_end, (void *)kept_lanes);
+    int number = lane->construct.device->number;
+    if (likely(kept_lanes && !kept_lanes[number]))
+        kept_lanes[number] = lane;
     else
         make_idle(lane);
 }
 
 void lanes_trim(struct device *device)
 {
-    struct lane *lane = this_thread.kept[device->number];
-    this_thread.kept[device->number] = NULL;
+    struct lane *lane = take_kept(device);
     if (lane)
         lane_destroy(lane);
     while ((lane = take_idle(device)))

@@ -83,6 +83,8 @@ static __attribute__((noinline)) enum ferry_status transfer_observed(struct cons
 enum ferry_status construct_transfer(struct construct *construct, enum ferry_direction direction)
 {
     struct piece_list *plan = &construct->plan[direction];
+    if (plan->count == 0 && construct->sections.count == 0 && !construct->observed)
+        return FERRY_OK;
     struct copy_group all = {direction, construct->items.data,
                              construct->items.data + construct->items.count};
     enum ferry_status status = unlikely(construct->observed)

@@ -1,12 +1,6 @@
 #include "mapping/table.h"
 
 #include "support/diagnostics.h"
-#include <stdlib.h>
-
-struct mapping_chunk {
-    struct mapping_chunk *next;
-    struct mapping records[256];
-};
 
 /* While a mapping is not resident only the lock's holder changes its state, which saves the cost of
  * an atomic operation. */
@@ -104,26 +98,14 @@ struct mapping *table_match_pointer(const struct table *table, uintptr_t address
     return below && address == below->end && !below->permanent ? below : NULL;
 }
 
-static COLD void add_records(struct table *table)
-{
-    struct mapping_chunk *chunk = or_die(calloc(1, sizeof *chunk));
-    chunk->next = table->chunks;
-    table->chunks = chunk;
-    for (size_t i = 0; i + 1 < COUNT_OF(chunk->records); i++)
-        chunk->records[i].next_free = &chunk->records[i + 1];
-    table->free_records = chunk->records;
-}
-
 struct mapping *table_insert(struct table *table, uintptr_t begin, uintptr_t end, uintptr_t base)
 {
-    if (!table->free_records)
-        add_records(table);
-    struct mapping *mapping = table->free_records;
-    table->free_records = mapping->next_free;
+    struct mapping *mapping = or_die(arena_take(&table->records, sizeof *mapping));
     mapping->begin = begin;
     mapping->end = end;
     mapping->base = base;
-    mapping->owner = NULL;
+    mapping->name = NULL;
+    mapping->ident = NULL;
     index_insert(&table->mappings, begin, mapping);
     if (is_extended(mapping))
         index_insert(&table->extended, extended_key(mapping), mapping);
@@ -152,10 +134,8 @@ void table_recycle(struct table *table, struct mapping *mapping)
     mapping->fresh = mapping->absorbed = mapping->permanent = false;
     mapping->associated = mapping->has_attachments = false;
     mapping->slab = NULL;
-    mapping->name = NULL;
-    mapping->ident = NULL;
-    mapping->next_free = table->free_records;
-    table->free_records = mapping;
+    mapping->owner = NULL;
+    arena_give_back(&table->records, mapping, sizeof *mapping);
 }
 
 void table_remove(struct table *table, struct pool *pool, struct mapping *mapping)

@@ -25,12 +25,9 @@ struct mapping {
     uintptr_t begin;
     uintptr_t end;
     char *device;
-    union {
-        /* The construct that is creating it, removing it or attaching a pointer in it. Others wait
-         * for that, which makes those steps atomic (OpenMP 5.2, section 5.8.3). */
-        const struct construct *owner;
-        struct mapping *next_free;
-    };
+    /* The construct that is creating it, removing it or attaching a pointer in it. Others wait for
+     * that, which makes those steps atomic (OpenMP 5.2, section 5.8.3). */
+    const struct construct *owner;
     uint32_t references;       /* from data constructs */
     uint32_t holds;            /* from data constructs with ompx_hold */
     uint32_t empty_references; /* from zero-length sections; these keep nothing present */
@@ -53,8 +50,7 @@ struct table {
     struct index mappings;    /* by `begin` */
     struct index extended;    /* those whose base lies outside them */
     struct index attachments; /* a pointer's host address -> its value on the device */
-    struct mapping *free_records;
-    struct mapping_chunk *chunks;
+    struct arena records;
     _Atomic uint64_t changes; /* counts insertions; read unlocked to trust a remembered absence */
 };
 

@@ -1,14 +1,23 @@
 #include "support/diagnostics.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { MESSAGE_BYTES = 2048 };
 
-static _Thread_local char latest_failure[MESSAGE_BYTES];
+static pthread_key_t latest_failure;
+
+/* Before any other constructor here, which might fail. */
+__attribute__((constructor(101))) static void create_key(void)
+{
+    if (pthread_key_create(&latest_failure, free) != 0)
+        die("the process has no thread-specific keys left");
+}
 
 enum ferry_status fail(enum ferry_status status, const char *format, ...)
 {
@@ -17,13 +26,18 @@ enum ferry_status fail(enum ferry_status status, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    memcpy(latest_failure, message, strlen(message) + 1);
+    char *kept = pthread_getspecific(latest_failure);
+    if (!kept && (kept = malloc(MESSAGE_BYTES)))
+        pthread_setspecific(latest_failure, kept);
+    if (kept)
+        memcpy(kept, message, strlen(message) + 1);
     return status;
 }
 
 const char *failure(void)
 {
-    return latest_failure;
+    const char *kept = pthread_getspecific(latest_failure);
+    return kept ? kept : "the host is out of memory";
 }
 
 /* One write, so that messages from threads and MPI ranks do not interleave. */
@@ -57,11 +71,4 @@ void die(const char *format, ...)
     va_end(arguments);
     fflush(NULL);
     _exit(1);
-}
-
-void *or_die(void *allocation)
-{
-    if (unlikely(!allocation))
-        die("the host is out of memory");
-    return allocation;
 }

@@ -16,6 +16,11 @@ COLD PRINTF_LIKE(1) void warn(const char *format, ...);
 COLD PRINTF_LIKE(1) __attribute__((noreturn)) void die(const char *format, ...);
 
 /* Passes on the result of an allocation of the core's own bookkeeping, or dies if it is NULL. */
-__attribute__((returns_nonnull)) void *or_die(void *allocation);
+static inline __attribute__((returns_nonnull)) void *or_die(void *allocation)
+{
+    if (unlikely(!allocation))
+        die("the host is out of memory");
+    return allocation;
+}
 
 #endif

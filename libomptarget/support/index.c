@@ -1,13 +1,11 @@
-/* Nodes split on the way down and are freed only when empty. Without merging, a removal touches one
- * leaf almost always, and the tree is never larger than it was at its fullest. */
+/* Nodes split on the way down and are reused only when empty. Without merging, a removal touches
+ * one leaf almost always, and the tree is never larger than it was at its fullest. */
 #include "support/index.h"
 
 #include "support/diagnostics.h"
-#include <stdlib.h>
 #include <string.h>
 
-/* The spares cover a region that maps and unmaps a thousand objects each time it runs. */
-enum { GROUP = 8, MAX_SPARES = 64 };
+enum { GROUP = 8 };
 
 /* How many keys are at most `key`. Two rounds of independent compares have no branch to mispredict,
  * and fetch a cold node's cache lines together. */
@@ -67,27 +65,18 @@ void *index_floor(const struct index *index, uintptr_t key)
 
 static struct index_node *node_create(struct index *index)
 {
-    struct index_node *node = index->spares;
+    struct index_node *node = arena_take(&index->nodes, sizeof *node);
     if (node) {
-        index->spares = node->next;
-        index->spare_count--;
-    } else if (!(node = malloc(sizeof *node))) {
-        return NULL;
+        memset(node->keys, 0xff, sizeof node->keys);
+        node->count = 0;
+        node->previous = node->next = NULL;
     }
-    *node = (struct index_node){0};
-    memset(node->keys, 0xff, sizeof node->keys);
     return node;
 }
 
 static void node_release(struct index *index, struct index_node *node)
 {
-    if (index->spare_count == MAX_SPARES) {
-        free(node);
-        return;
-    }
-    node->next = index->spares;
-    index->spares = node;
-    index->spare_count++;
+    arena_give_back(&index->nodes, node, sizeof *node);
 }
 
 static void node_insert(struct index_node *node, size_t position, uintptr_t key, void *value)
@@ -253,24 +242,11 @@ void index_erase_range(struct index *index, uintptr_t begin, uintptr_t end)
     }
 }
 
-static void node_destroy(struct index_node *node, size_t height, void (*release)(void *value))
-{
-    for (size_t i = 0; i < node->count; i++) {
-        if (height > 0)
-            node_destroy(node->values[i], height - 1, release);
-        else if (release)
-            release(node->values[i]);
-    }
-    free(node);
-}
-
 void index_clear(struct index *index, void (*release)(void *value))
 {
-    if (index->root)
-        node_destroy(index->root, index->height, release);
-    for (struct index_node *spare = index->spares, *next; spare; spare = next) {
-        next = spare->next;
-        free(spare);
-    }
+    struct index_cursor cursor = index_seek_from(index, 0);
+    for (struct index_entry entry; release && index_next(&cursor, &entry);)
+        release(entry.value);
+    arena_clear(&index->nodes);
     *index = (struct index){0};
 }

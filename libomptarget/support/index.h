@@ -2,7 +2,7 @@
 #ifndef FERRY_SUPPORT_INDEX_H
 #define FERRY_SUPPORT_INDEX_H
 
-#include "support/basics.h"
+#include "support/arena.h"
 
 enum { INDEX_ORDER = 32 };
 
@@ -18,8 +18,7 @@ struct index {
     struct index_node *root;
     size_t height; /* levels above the leaves */
     size_t count;
-    struct index_node *spares; /* linked by `next` */
-    size_t spare_count;
+    struct arena nodes;
 };
 
 /* A place between two entries. Any change to the index invalidates it. */

@@ -74,7 +74,7 @@ TEST(Index, IsUnchangedByAFailedInsertion)
         }
         reference[key] = value_for(key);
     }
-    EXPECT_GT(refusals, 2000U / INDEX_ORDER);
+    EXPECT_GT(refusals, 8U); /* each is for a chunk of nodes */
     index_clear(&index, nullptr);
 }
 

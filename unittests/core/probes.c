@@ -8,7 +8,10 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #ifdef UNDER_SANITIZER
 #define REAL(name) __interceptor_##name
@@ -38,6 +41,21 @@ size_t heap_bytes(void)
 #else
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
+#endif
+}
+
+size_t occupied_bytes(void)
+{
+#ifdef UNDER_SANITIZER
+    return heap_bytes();
+#else
+    malloc_trim(0);
+    char text[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    if (!file || !fgets(text, sizeof text, file))
+        abort();
+    fclose(file);
+    return strtoul(text + strcspn(text, " "), NULL, 10) * (size_t)getpagesize();
 #endif
 }
 

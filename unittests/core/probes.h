@@ -20,6 +20,9 @@ struct probes *thread_probes(void);
 
 /* In use by the whole process. */
 size_t heap_bytes(void);
+/* Resident memory, which leaves out the untouched padding of aligned blocks. Under a sanitizer,
+ * which adds memory of its own, the same as heap_bytes. */
+size_t occupied_bytes(void);
 
 #ifdef __cplusplus
 }

@@ -364,7 +364,7 @@ protected:
 
     static size_t bookkeeping_bytes()
     {
-        return heap_bytes() - fake.live_bytes;
+        return occupied_bytes() - fake.live_bytes;
     }
 
     /* The heap and the device are asked for memory in chunks, not for each mapping. */
@@ -446,11 +446,7 @@ TEST_F(Scale, AMapperOverALongArray)
 
 TEST_F(Scale, ManyRegionsLeaveMemoryFlat)
 {
-    auto resident_kib = [] {
-        size_t pages = 0;
-        std::ifstream("/proc/self/statm") >> pages >> pages;
-        return pages * getpagesize() / 1024;
-    };
+    auto resident_kib = [] { return occupied_bytes() / 1024; };
     for (const char *device : {"host", "fake"})
         expect_success([&] {
             load_library(device);
