@@ -7,6 +7,6 @@ foreach(suite ${suites})
     string(REGEX REPLACE ".*\\." "tools." name ${suite})
     add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest --verbose ${suite}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-    set_tests_properties(${name} PROPERTIES LABELS tools
+    set_tests_properties(${name} PROPERTIES LABELS tools SKIP_REGULAR_EXPRESSION "OK \\(skipped"
                          ENVIRONMENT "FERRY_BUILD=${PROJECT_BINARY_DIR};FERRY_SANITIZE=${FERRY_SANITIZE}")
 endforeach()
