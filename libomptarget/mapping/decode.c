@@ -38,7 +38,10 @@ static void follow_pointer(struct construct *construct, struct item *item)
     if (construct->kind != CONSTRUCT_TARGET && construct->kind != CONSTRUCT_ENTER)
         return;
     item->pointer = item->base;
-    item->base = item->pointer ? *(const uintptr_t *)item->pointer : 0;
+    /* A link's pointer is read only if it is present. That of a deferred region is often a local
+     * variable whose function has returned. */
+    bool is_read = item->pointer && item->kind != ITEM_LINK;
+    item->base = is_read ? *(const uintptr_t *)item->pointer : 0;
     construct->features |= HAS_ATTACHMENTS;
     if (item->kind != ITEM_LINK || (item->type & OMP_TGT_MAPTYPE_ALWAYS))
         construct->features |= NEEDS_LOCK;

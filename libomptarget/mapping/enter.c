@@ -127,6 +127,8 @@ static enum outcome locate_holder(struct construct *construct, struct item *item
     if (!*last || item->pointer < (*last)->begin || item->pointer >= (*last)->end)
         *last = table_find(&construct->device->table, item->pointer, item->pointer + 1);
     item->holder = *last && item->pointer + sizeof(void *) <= (*last)->end ? *last : NULL;
+    if (item->holder && item->kind == ITEM_LINK)
+        item->base = *(const uintptr_t *)item->pointer;
     return is_owned_by_another(construct, item->holder) ? BUSY : LOCATED;
 }
 

@@ -243,6 +243,18 @@ TEST(KernelArguments, OtherVersionsAreRefusedByName)
         });
 }
 
+/* As after `target nowait map(p[0:1])`, once the variable p has gone. */
+TEST(Attach, APointerThatIsNotPresentIsNeverRead)
+{
+    expect_success([] {
+        load_library("fake");
+        void *gone = mmap(nullptr, 8, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        uint64_t value = 1;
+        Maps().add(value, TOFROM | PARAM).add(gone, &value, 8, ATTACH).launch(increment_id);
+        EXPECT_EQ(value, 2U);
+    });
+}
+
 TEST(Strided, BothDescriptorsNameTheSameElements)
 {
     /* to(a[1:3][2:4:3]), of 8-byte and of 1-byte elements, from clang 22 and from clang 23. */
