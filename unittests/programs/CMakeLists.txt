@@ -3,13 +3,26 @@ file(GLOB programs RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
      mapping/*.c mapping/*.cpp device/*.c device/*.cpp host/*.c host/*.cpp)
 find_program(FERRY_OLDEST_CLANG clang-19)
 if(FERRY_SANITIZE)
-    set(sanitizer_flags -Xarch_host -fsanitize=${FERRY_SANITIZE})
+    # Clang would link the static runtime into the device image too, which fails.
+    set(runtime asan)
+    if(FERRY_SANITIZE MATCHES thread)
+        set(runtime tsan)
+        # Archer tells it how libomp orders tasks. Its own atexit would outlive a closed library.
+        cmake_path(GET FERRY_LIBOMP PARENT_PATH libomp_folder)
+        set(sanitizer_settings OMP_TOOL_LIBRARIES=${libomp_folder}/libarcher.so)
+        set(own_atexit -Wl,-u,atexit,-l:libc_nonshared.a)
+    endif()
+    execute_process(COMMAND ${FERRY_CLANG} -print-file-name=libclang_rt.${runtime}-x86_64.so
+                    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+    cmake_path(GET runtime PARENT_PATH runtime_folder)
+    set(sanitizer_flags -Xarch_host -fsanitize=${FERRY_SANITIZE} -fno-sanitize-link-runtime
+        ${own_atexit} ${runtime} -Wl,-rpath,${runtime_folder})
 endif()
 
 function(add_program_test name source)
     add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --build ${PROJECT_BINARY_DIR}
              ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${sanitizer_flags})
-    set_tests_properties(${name} PROPERTIES LABELS programs)
+    set_tests_properties(${name} PROPERTIES LABELS programs ENVIRONMENT "${sanitizer_settings}")
 endfunction()
 
 foreach(source ${programs})
