@@ -8,6 +8,12 @@
 #include "amdgpu/target_id.h"
 #endif
 
+/* The MessagePack library asks for as much memory as a corrupt count says, and copes with a no. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1:max_allocation_size_mb=64";
+}
+
 static bool has_cause;
 
 static enum ferry_status note_failure(enum ferry_status status, const char *format, ...)

@@ -4,9 +4,12 @@ file(GLOB programs RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS
 find_program(FERRY_OLDEST_CLANG clang-19)
 if(FERRY_SANITIZE)
     # Clang would link the static runtime into the device image too, which fails.
+    # The programs' own code goes without `undefined`, with which clang 22 makes invalid IR.
     set(runtime asan)
+    set(kind address)
     if(FERRY_SANITIZE MATCHES thread)
         set(runtime tsan)
+        set(kind thread)
         # Archer tells it how libomp orders tasks. Its own atexit would outlive a closed library.
         cmake_path(GET FERRY_LIBOMP PARENT_PATH libomp_folder)
         set(sanitizer_settings OMP_TOOL_LIBRARIES=${libomp_folder}/libarcher.so)
@@ -15,7 +18,7 @@ if(FERRY_SANITIZE)
     execute_process(COMMAND ${FERRY_CLANG} -print-file-name=libclang_rt.${runtime}-x86_64.so
                     OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
     cmake_path(GET runtime PARENT_PATH runtime_folder)
-    set(sanitizer_flags -Xarch_host -fsanitize=${FERRY_SANITIZE} -fno-sanitize-link-runtime
+    set(sanitizer_flags -Xarch_host -fsanitize=${kind} -fno-sanitize-link-runtime
         ${own_atexit} ${runtime} -Wl,-rpath,${runtime_folder})
 endif()
 
