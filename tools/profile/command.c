@@ -216,8 +216,8 @@ static int profile_program(char **command)
 
     if (run.rank == 0)
         fprintf(stderr,
-                "ferry: each rank has its own profile, such as %s; `ferry profile --merge "
-                "FILE...` reports on them\n",
+                "ferry: each rank has its own profile, such as %s; `ferry profile --merge` "
+                "reports on them\n",
                 saved.path);
     else if (run.rank < 0)
         fputc('\n', stderr);

@@ -37,6 +37,13 @@ static void print_peak_memory(const char *whose, int pid)
     fclose(status);
 }
 
+static int upper_halves_are_in_use(void)
+{
+    unsigned components, high;
+    __asm__ volatile("xgetbv" : "=a"(components), "=d"(high) : "c"(1));
+    return (components & 4) != 0;
+}
+
 static void exit_with_signal_number(int number)
 {
     _exit(number);
@@ -49,6 +56,9 @@ int main(int argc, char **argv)
         const char *word = argv[i];
         if (strcmp(word, "plain") == 0) {
             run_plain_regions(strtol(argv[++i], NULL, 10));
+        } else if (strcmp(word, "registers") == 0) {
+            run_plain_regions(2);
+            printf("%d\n", upper_halves_are_in_use());
         } else if (strcmp(word, "threads") == 0) {
 #pragma omp parallel num_threads(4)
             run_plain_regions(100);

@@ -6,6 +6,8 @@ import select
 import signal
 import subprocess
 import time
+import unittest
+from pathlib import Path
 
 from profiling import HERE, ProfileTest, counts
 from support import FERRY
@@ -61,6 +63,11 @@ class Running(StepsTest):
         ignoring = ("env", "--ignore-signal=CHLD,HUP")
         profiled = self.call(*ignoring, FERRY, "profile", "--trace", "t.json", "bash", "-c", script)
         self.assertEqual(profiled.stdout, self.quiet(*ignoring, "bash", "-c", script))
+
+    @unittest.skipUnless("xgetbv1" in Path("/proc/cpuinfo").read_text(), "the CPU cannot tell")
+    def test_hashing_does_not_slow_later_sse_code(self):
+        alone = self.quiet("./steps", "registers")
+        self.assertEqual(self.profile("--waste", "./steps", "registers")["output"], alone)
 
     def test_nothing_on_a_device(self):
         report = self.call(FERRY, "profile", "./steps", 1, OMP_TARGET_OFFLOAD="disabled").stderr
@@ -137,7 +144,9 @@ class Running(StepsTest):
         self.assertEqual(sum(map(len, queued)), 3 * 400)
 
     def test_libomptarget_profile(self):
-        output = self.quiet("./steps", 3, "fork", "children", LIBOMPTARGET_PROFILE="a b.json")
+        # libomp leaks in a forked child.
+        settings = {"LIBOMPTARGET_PROFILE": "a b.json", "ASAN_OPTIONS": "detect_leaks=0"}
+        output = self.quiet("./steps", 3, "fork", "children", **settings)
         self.assertEqual(output, "wait gives -1\n")
         self.assertEqual(len(self.traced("a b.json")), 3 + 7)
         self.call("./steps", 2, "crash", LIBOMPTARGET_PROFILE="a b.json", status=-signal.SIGSEGV)

@@ -176,6 +176,10 @@ static uint64_t hash(const void *data, size_t bytes)
 {
     uint64_t start_ns = bytes < TIMED_HASH_BYTES ? 0 : channel_now_ns();
     uint64_t value = XXH3_64bits_dispatch(data, bytes) | 1;
+    /* xxHash 0.8.1 leaves the wide registers' upper halves in use, after which the program's own
+     * SSE code can run four times slower. */
+    if (__builtin_cpu_supports("avx"))
+        __asm__ volatile("vzeroupper" : : "r"(value));
     uint64_t end_ns = start_ns ? channel_now_ns() : 0;
     if (start_ns && writer_begin()) {
         struct event *event = writer_add();
