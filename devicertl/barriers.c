@@ -35,8 +35,8 @@ __attribute__((noinline)) static void barrier_in_software(uint32_t threads)
     uint32_t thread = hardware_thread();
     uint32_t other_warps = (threads - 1) / gpu_warp_size();
     uint32_t before = team_load(&arrivals);
-    gpu_fence_block();
     gpu_sync_lanes(team_lanes(threads));
+    gpu_fence_block();
     if (thread % gpu_warp_size() == 0)
         team_add(&arrivals, thread == 0 ? BARRIER_ROUND - other_warps : 1);
     while (!((team_load(&arrivals) ^ before) & BARRIER_ROUND))

@@ -10,6 +10,7 @@ UNINITIALIZED SHARED uint32_t team_threads_asked;
 UNINITIALIZED SHARED uint32_t team_reduction_record_bytes;
 UNINITIALIZED struct launch_environment *SHARED team_launch;
 UNINITIALIZED struct thread_record *SHARED team_records;
+UNINITIALIZED SHARED bool team_has_tasks;
 UNINITIALIZED SHARED struct task_settings team_settings;
 UNINITIALIZED SHARED uint8_t team_levels[GPU_MAX_THREADS];
 

@@ -25,7 +25,7 @@ static void thread_forget_task(void)
 
 static bool thread_is_in_task(void)
 {
-    const struct thread_record *record = thread_record();
+    const struct thread_record *record = thread_task();
     return record && (record->is_explicit || record->levels_in_task);
 }
 

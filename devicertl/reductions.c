@@ -126,6 +126,7 @@ INLINES_CALLBACKS static bool publish_and_check_last(const struct reduction *red
     gpu_fence_device();
     if (device_add(&team_launch->teams_done, 1) != gpu_block_count(0) - 1)
         return false;
+    gpu_fence_device();
     device_store(&team_launch->teams_done, 0);
     return true;
 }
@@ -134,7 +135,6 @@ INLINES_CALLBACKS static bool publish_and_check_last(const struct reduction *red
 INLINES_CALLBACKS static void gather_records(const struct reduction *reduction, uint32_t records,
                                              uint32_t first, uint32_t step)
 {
-    gpu_fence_device();
     if (first < records)
         reduction->load(reduction->buffer, (int32_t)first, reduction->list);
 #pragma nounroll
@@ -149,7 +149,7 @@ INLINES_CALLBACKS static bool reduce_with_block(const struct reduction *reductio
     fold_team(reduction, threads);
     if (thread == 0)
         is_last_team = publish_and_check_last(reduction);
-    __kmpc_barrier_simple_spmd(NULL, 0);
+    __kmpc_barrier_simple_spmd(NULL, 0); /* passes on thread 0's view of the records */
     if (!is_last_team)
         return false;
     uint32_t records = records_in_use(reduction);

@@ -63,7 +63,7 @@ int omp_get_team_size(int level)
  * team's. */
 CHANGES_TEAM static struct task_settings *own_settings(void)
 {
-    const struct thread_record *current = thread_record();
+    const struct thread_record *current = thread_task();
     if (!thread_is_in_region() && !(current && current->is_explicit))
         return NULL;
     struct thread_record *record = records_require();

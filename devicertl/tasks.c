@@ -60,6 +60,7 @@ CHANGES_TEAM void __kmpc_omp_task_begin_if0(CALLER, struct task *task)
 {
     struct task_header *header = header_of(task);
     struct thread_record *record = records_require();
+    team_has_tasks = true;
     header->enclosing = *record;
     header->is_running = true;
     record->is_explicit = true;
@@ -185,13 +186,13 @@ void __kmpc_task_reduction_modifier_fini(CALLER, UNUSED int32_t is_worksharing) 
 
 int omp_in_final(void)
 {
-    const struct thread_record *record = thread_record();
+    const struct thread_record *record = thread_task();
     return record && record->is_final;
 }
 
 int omp_in_explicit_task(void)
 {
-    const struct thread_record *record = thread_record();
+    const struct thread_record *record = thread_task();
     return record && record->is_explicit;
 }
 

@@ -53,6 +53,7 @@ extern SHARED uint32_t team_reduction_record_bytes;
 extern struct launch_environment *SHARED team_launch;
 /* One per thread, made for the first task or setting that needs one. */
 extern struct thread_record *SHARED team_records;
+extern SHARED bool team_has_tasks;
 extern SHARED struct task_settings team_settings;
 /* With team_may_nest, each hardware thread's count of enclosing regions. It stops at 255. */
 extern SHARED uint8_t team_levels[GPU_MAX_THREADS];
@@ -113,9 +114,15 @@ static inline struct thread_record *thread_record(void)
     return records ? &records[outer_thread_number()] : NULL;
 }
 
+/* The same, for questions about tasks, which a kernel that only changes settings need not ask. */
+static inline const struct thread_record *thread_task(void)
+{
+    return team_has_tasks ? thread_record() : NULL;
+}
+
 static inline uint32_t thread_levels_in_task(void)
 {
-    const struct thread_record *record = thread_record();
+    const struct thread_record *record = thread_task();
     return record ? record->levels_in_task : 0;
 }
 
@@ -134,12 +141,8 @@ static inline bool thread_is_in_region(void)
 /* Whether the innermost region is not the one that the block's threads share. */
 static inline bool thread_is_alone(void)
 {
-    if (team_phase != PHASE_PARALLEL)
-        return true;
-    uint32_t thread = hardware_thread();
-    const struct thread_record *records = team_records;
-    return (team_may_nest && team_levels[thread] > 1) ||
-           (records && records[thread].levels_in_task);
+    return team_phase != PHASE_PARALLEL || (team_may_nest && team_levels[hardware_thread()] > 1) ||
+           thread_levels_in_task();
 }
 
 static inline uint32_t thread_number(void)

@@ -6,6 +6,7 @@ static UNINITIALIZED SHARED uint32_t records_claimed;
 void records_start(void)
 {
     team_records = NULL;
+    team_has_tasks = false;
     records_claimed = 0;
 }
 

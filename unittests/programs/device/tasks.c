@@ -1,4 +1,4 @@
-// run: KMP_WARNINGS=0
+// run: KMP_WARNINGS=0 LIBOMPTARGET_STACK_SIZE=16K
 /* Explicit tasks, with their dependences, reductions and data environments. */
 #include "device.h"
 
