@@ -162,10 +162,15 @@ static void add_embedded_gpu_runtimes(GPtrArray *command, const char *runtimes,
         return;
     }
     add(command, "-L%s", runtimes);
-    add(command, "-lomptarget.devicertl");
+    /* Otherwise the compiler names it, and clang 20 would link it twice. */
+    if (request->omits_gpu_libraries)
+        add(command, "-lomptarget.devicertl");
     /* Their AMD back end crashes on the runtime's shared memory unless the link optimises. */
     if (targets(request, VENDOR_AMD) && !request->optimises)
         add(command, "-Wl,--opt-level=O2");
+    /* Clang 19 would realign shared memory after it has been placed, and then reject the places. */
+    if (targets(request, VENDOR_AMD) && compiler->version == 19)
+        add(command, "-Wl,-mllvm,-amdgpu-super-align-lds-globals=false");
 }
 
 /* -Wl would split the folder's name at a comma. */

@@ -119,8 +119,10 @@ static void note_compiler_word(struct request *request, const char *word)
         request->optimises = strcmp(word, "-O0") != 0;
     else if (g_str_has_prefix(word, "-mcode-object-version="))
         request->code_object_option = g_intern_string(word);
-    else if (g_str_has_prefix(word, "--rocm-") || IS_ONE_OF(word, "-nogpulib", "--no-offloadlib"))
+    else if (g_str_has_prefix(word, "--rocm-"))
         request->chooses_gpu_libraries = TRUE;
+    else if (IS_ONE_OF(word, "-nogpulib", "--no-offloadlib"))
+        request->chooses_gpu_libraries = request->omits_gpu_libraries = TRUE;
 }
 
 /* NULL if the word names no response file that can be read; the compiler then reports it. */

@@ -26,6 +26,7 @@ struct request {
     gboolean wants_assembly;
     gboolean stops_before_link;
     gboolean chooses_gpu_libraries; /* by --rocm-path, -nogpulib and the like */
+    gboolean omits_gpu_libraries;
 };
 
 struct compiler {

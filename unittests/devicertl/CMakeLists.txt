@@ -30,3 +30,9 @@ foreach(architecture sm_90 gfx90a gfx1100)
     add_device_runtime_test(limits.${architecture} ${run} ${architecture}
                             ${CMAKE_CURRENT_SOURCE_DIR}/limits.c)
 endforeach()
+if(FERRY_CLANG_19)
+    foreach(architecture sm_90 gfx90a)
+        add_device_runtime_test(tasks.clang-19.${architecture} ${run} ${architecture} --compiler
+                                clang-19 ${CMAKE_CURRENT_SOURCE_DIR}/../programs/device/tasks.c -O0)
+    endforeach()
+endif()
