@@ -29,8 +29,10 @@ target_link_options(omptarget PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-funct
 # The library's thread-local data is a few words, which fit the loader's reserve even under dlopen.
 target_compile_options(omptarget PRIVATE -ftls-model=initial-exec)
 if(NOT FERRY_SANITIZE)
-    # The launch path crosses a dozen small files.
-    target_compile_options(omptarget PRIVATE -flto -fno-plt -fno-semantic-interposition)
+    # The launch path crosses a dozen small files. It copies small structures that it has just
+    # filled field by field, where a vector load stalls until those stores have retired.
+    target_compile_options(omptarget PRIVATE -flto -fno-plt -fno-semantic-interposition
+                           -fno-tree-slp-vectorize)
     target_link_options(omptarget PRIVATE -flto=auto)
 endif()
 install(TARGETS omptarget LIBRARY DESTINATION ${FERRY_LIB_SUBDIR})

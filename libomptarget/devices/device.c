@@ -6,8 +6,7 @@
 
 static void init_lock(struct device *device)
 {
-    /* The lock is held briefly, so a thread that finds it taken spins before it sleeps. */
-    device->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     device->settled = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     device->waiters = 0;
 }
@@ -69,6 +68,7 @@ void device_wait(struct device *device)
 {
     atomic_store_explicit(&device->contended, true, memory_order_relaxed);
     device->waiters++;
+    atomic_store_explicit(&device->is_locked, false, memory_order_relaxed);
     pthread_cond_wait(&device->settled, &device->lock);
     device->waiters--;
 }

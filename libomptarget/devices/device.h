@@ -27,6 +27,7 @@ struct device {
 
     /* The lock guards all that follows. Its holder calls no tool, dlopen or user code. */
     _Alignas(64) pthread_mutex_t lock;
+    atomic_bool is_locked;  /* a hint, read without the lock */
     pthread_cond_t settled; /* a mapping's owner or copy has finished */
     unsigned waiters;
     struct table table;
@@ -64,13 +65,22 @@ MUST_CHECK static inline enum ferry_status device_activate(const struct device *
     return device->operations->activate(device_handle(device));
 }
 
+/* The lock is held briefly, so a thread that finds it taken spins before it sleeps. glibc's
+ * adaptive mutex does too, but unlike the plain one costs atomic operations even in a program with
+ * one thread. */
 static inline void device_lock(struct device *device)
 {
+    enum { SPINS = 200 };
+    for (int i = 0; i < SPINS && atomic_load_explicit(&device->is_locked, memory_order_relaxed);
+         i++)
+        __builtin_ia32_pause();
     pthread_mutex_lock(&device->lock);
+    atomic_store_explicit(&device->is_locked, true, memory_order_relaxed);
 }
 
 static inline void device_unlock(struct device *device)
 {
+    atomic_store_explicit(&device->is_locked, false, memory_order_relaxed);
     pthread_mutex_unlock(&device->lock);
 }
 
