@@ -10,10 +10,10 @@
 #define ADD(counter, change) __atomic_add_fetch(&fake.counter, change, __ATOMIC_RELAXED)
 #define MAY_FAIL()                          \
     if (ADD(calls, 1) == fake.failing_call) \
-    return services->fail(fake.failure, "%s failed on demand", __func__)
+    return core->fail(fake.failure, "%s failed on demand", __func__)
 #define OR_OUT_OF_MEMORY(succeeded) \
     if (!(succeeded))               \
-    return services->fail(FERRY_OUT_OF_MEMORY, "the fake device is full"), FERRY_OUT_OF_MEMORY
+    return core->fail(FERRY_OUT_OF_MEMORY, "the fake device is full"), FERRY_OUT_OF_MEMORY
 
 typedef void kernel_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
@@ -44,7 +44,7 @@ struct ferry_queue {
     unsigned polls;
 };
 
-static const struct ferry_services *_Atomic services;
+static const struct ferry_services *_Atomic core;
 static _Thread_local const struct ferry_device *active;
 static _Thread_local struct fake_launch latest;
 
@@ -409,8 +409,8 @@ const struct fake_launch *fake_latest_launch(void)
     return &latest;
 }
 
-const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *lent)
+const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *services)
 {
-    services = lent;
+    core = services;
     return &fake.table;
 }

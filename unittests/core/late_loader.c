@@ -35,7 +35,8 @@ int main(int count, char **arguments)
         .Version = 1, .Kind = 1, .Address = &region, .SymbolName = "increment"};
     static const struct __tgt_device_image image = {bytes, &bytes[sizeof bytes - 1], NULL, NULL};
     static struct __tgt_bin_desc descriptor = {1, &image, &entry, &entry + 1, NULL, NULL};
-    __typeof__(__tgt_register_lib) *register_library = dlsym(ferry, "__tgt_register_lib");
+    __typeof__(__tgt_register_lib) *register_library =
+        dlsym(ferry, "__tgt_register_lib_with_requires");
     register_library(&descriptor);
 
     struct kmp_task *task =

@@ -7,6 +7,8 @@ if(FERRY_SANITIZE)
     # The programs' own code goes without `undefined`, with which clang 22 makes invalid IR.
     set(runtime asan)
     set(kind address)
+    set(sanitizer_settings
+        LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lsan.supp)
     if(FERRY_SANITIZE MATCHES thread)
         set(runtime tsan)
         set(kind thread)
