@@ -167,7 +167,7 @@ static size_t parent_of(const struct map_list *list, size_t index)
     return (uint64_t)list->types[index] >> OMP_TGT_MAPTYPE_MEMBER_SHIFT;
 }
 
-/* Before clang 23 a member's base is its structure, and nothing gives the member's offset. But the
+/* A member's base is its structure, and nothing gives the member's offset. But the
  * parent entry runs from the first member's first element through the last member's. */
 static enum ferry_status find_member_start(const struct map_list *list, size_t index,
                                            size_t element_bytes, uintptr_t *start)
@@ -206,7 +206,7 @@ enum ferry_status versions_decode_section(const struct map_list *list, size_t in
     size_t parent = parent_of(list, index);
     if (list->types[index] & OMP_TGT_MAPTYPE_PTR_AND_OBJ)
         start += *(const uintptr_t *)list->bases[index] - (uintptr_t)list->bases[index];
-    else if (!in_bytes && parent > 0 && parent <= index)
+    else if (parent > 0 && parent <= index)
         TRY(find_member_start(list, index, element_bytes, &start));
 
     box_init(section, (void *)start, (void *)start, element_bytes);

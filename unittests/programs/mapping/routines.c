@@ -78,7 +78,7 @@ static void updates_move_exactly_their_elements(void)
         int y = i / 20, x = i % 20;
         CHECK_EQUAL(grid[y][x], y >= 1 && y <= 3 && x <= 11 && x % 3 == 2);
     }
-#if __clang_major__ > 19 /* clang 19 drops the stride of a section with one dimension */
+#if __clang_major__ >= 22 /* earlier ones drop the stride of a section with one dimension */
     for (int i = 0; i < 24; i++)
         CHECK(line[i] == (i <= 11 && i % 3 == 2) && s.cells[i] == (i <= 11 && i % 5 == 1));
 #endif
