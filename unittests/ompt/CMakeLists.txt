@@ -1,7 +1,10 @@
 # One program holds a tool and every scenario. It is built once for the CPU device and once for both
 # simulated GPUs; see tool.h.
-set(FERRY_NEWEST_LIBOMP "$ENV{FERRY_NEWEST_LIBOMP}" CACHE FILEPATH
+set(FERRY_NEWEST_LIBOMP "" CACHE FILEPATH
     "A libomp.so newer than the system's, such as conda-forge's, to run the OMPT tests on as well")
+if(NOT FERRY_NEWEST_LIBOMP)
+    set(FERRY_NEWEST_LIBOMP "$ENV{FERRY_NEWEST_LIBOMP}")
+endif()
 
 set(here ${CMAKE_CURRENT_BINARY_DIR})
 set(sources callbacks.c host_runtime.c lifetime.c main.c tool.c tracing.c)
@@ -9,7 +12,7 @@ list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(flags -O1 -g -fopenmp-version=52 -D_GNU_SOURCE -rdynamic -I${PROJECT_SOURCE_DIR}/include
     -I${PROJECT_SOURCE_DIR}/unittests/programs)
 if(FERRY_SANITIZE)
-    list(APPEND flags -Xarch_host -fsanitize=${FERRY_SANITIZE})
+    list(APPEND flags -fsanitize=${FERRY_SANITIZE})
 endif()
 
 function(add_tool_library name)
@@ -44,6 +47,17 @@ function(add_scenario name machine scenario)
         KMP_TEAMS_THREAD_LIMIT=8 KMP_BLOCKTIME=0 TEST_LIBRARY=${here}/library.so
         ${run_UNPARSED_ARGUMENTS})
     set(command ${${machine}_command} ${scenario})
+    # ThreadSanitizer learns of libomp's synchronisation from Archer, whose place the tool takes.
+    if(FERRY_SANITIZE MATCHES thread)
+        list(APPEND settings LIBOMP_USE_HIDDEN_HELPER_TASK=0 OMP_TEAMS_THREAD_LIMIT=1)
+        if(scenario MATCHES "host-runtime|frames")
+            set(command ${CMAKE_COMMAND} -E echo "skipped: ThreadSanitizer cannot follow libomp here")
+        elseif(scenario STREQUAL libraries)
+            set(command ${CMAKE_COMMAND} -E echo "skipped: ThreadSanitizer's atexit misses dlclose")
+        endif()
+    elseif(scenario STREQUAL finalize-tool)
+        list(APPEND settings ASAN_OPTIONS=detect_leaks=0) # libomp leaks as it starts a second time
+    endif()
     if(run_NEWEST_LIBOMP)
         string(APPEND name .newest-libomp)
         list(APPEND settings LD_LIBRARY_PATH=${here}/newest-libomp TEST_HAS_NEWEST_LIBOMP=1)

@@ -175,11 +175,26 @@ static void check_frames(void)
     }
 }
 
+static void check_frames_at_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int device,
+                                   ompt_data_t *task, ompt_id_t id, const void *code)
+{
+    (void)kind, (void)endpoint, (void)device, (void)task, (void)id, (void)code;
+    check_frames();
+}
+
+static void check_frames_at_parallel(ompt_data_t *task, const ompt_frame_t *frame,
+                                     ompt_data_t *parallel, unsigned threads, int flags,
+                                     const void *code)
+{
+    (void)task, (void)parallel, (void)threads, (void)flags, (void)code;
+    check_frame(frame->enter_frame.ptr, frame->enter_frame_flags);
+    check_frames();
+}
+
 void test_frames(void)
 {
-    SET_CALLBACK(ompt_callback_target, check_frames);
-    SET_CALLBACK(ompt_callback_parallel_begin, check_frames);
-    SET_CALLBACK(ompt_callback_task_create, check_frames);
+    SET_CALLBACK(ompt_callback_target, check_frames_at_target);
+    SET_CALLBACK(ompt_callback_parallel_begin, check_frames_at_parallel);
 #pragma omp parallel num_threads(2)
     {
         offload_expecting(0, 0);

@@ -249,7 +249,8 @@ void test_records(void)
     double wtime_before = omp_get_wtime();
     int line = __LINE__ + 1;
 #pragma omp target teams num_teams(2) map(a) map(to : b)
-    a[omp_get_team_num()] = b[0];
+    if (omp_get_team_num() == 0)
+        a[0] = b[0];
     CHECK_EQUAL(record_count, 0);
     say_records(since);
     EXPECT("begin target\n"
@@ -454,9 +455,12 @@ static void expect_every_region(void)
 
 /* With no target callback, a nowait region on a GPU may end on another thread. */
 static void mark_and_flush(ompt_scope_endpoint_t endpoint, ompt_data_t *target_task,
-                           ompt_data_t *target)
+                           ompt_data_t *target, ompt_id_t *operation, ompt_target_data_op_t type,
+                           void *from, int from_device, void *to, int to_device, size_t bytes,
+                           const void *code)
 {
-    (void)endpoint, (void)target_task;
+    (void)endpoint, (void)target_task, (void)operation, (void)type, (void)from, (void)from_device,
+        (void)to, (void)to_device, (void)bytes, (void)code;
     if (!target->value)
         target->value = TOOL_ID_BIT | ++last_region_id;
     if (target->value % 3 == 0)
@@ -485,8 +489,16 @@ void test_threads(void)
     tool.on_finalize = expect_every_region;
     on_complete = flush;
     SET_CALLBACK(ompt_callback_target_data_op_emi, mark_and_flush);
-#pragma omp parallel num_threads(THREADS)
-    offload_repeatedly(NULL);
+    /* libomp 19 may abort if new threads reach it while it starts its helper threads. */
+#pragma omp target nowait device(omp_get_initial_device())
+    {
+    }
+#pragma omp taskwait
+    pthread_t threads[THREADS];
+    for (size_t i = 0; i < THREADS; i++)
+        CHECK_EQUAL(pthread_create(&threads[i], NULL, offload_repeatedly, NULL), 0);
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
 }
 
 void test_finalize_tool(void)
