@@ -489,11 +489,13 @@ void test_threads(void)
     tool.on_finalize = expect_every_region;
     on_complete = flush;
     SET_CALLBACK(ompt_callback_target_data_op_emi, mark_and_flush);
-    /* libomp 19 may abort if new threads reach it while it starts its helper threads. */
-#pragma omp target nowait device(omp_get_initial_device())
-    {
+    if (!getenv("LIBOMP_USE_HIDDEN_HELPER_TASK")) {
+#pragma omp parallel num_threads(THREADS)
+        offload_repeatedly(NULL);
+        return;
     }
-#pragma omp taskwait
+    /* ThreadSanitizer needs threads that it can follow. With helper threads, libomp would abort or
+     * hang as these come and go. */
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++)
         CHECK_EQUAL(pthread_create(&threads[i], NULL, offload_repeatedly, NULL), 0);
