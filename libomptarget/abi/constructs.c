@@ -6,7 +6,6 @@
 #include "support/diagnostics.h"
 #include "support/source.h"
 #include <dlfcn.h>
-#include <sched.h>
 
 /* Lets the compiler see a warm construct as one function. Cold paths stay out of line. */
 #define FLATTEN __attribute__((flatten))
@@ -214,10 +213,8 @@ void __tgt_target_nowait_query(void **handle)
 {
     struct lane *lane = __atomic_load_n(handle, __ATOMIC_ACQUIRE);
     enum ferry_status status = region_poll(lane);
-    if (status == FERRY_PENDING) {
-        sched_yield(); /* libomp will ask again at once */
+    if (status == FERRY_PENDING)
         return;
-    }
     *handle = NULL;
     atomic_fetch_sub(&lane->construct.device->deferred_regions, 1);
     conclude(lane, status);
