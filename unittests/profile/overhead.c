@@ -28,14 +28,14 @@ static void mapping_region(void)
 
 static void read_slice(void)
 {
-    if (memchr(slices[turn++ % SLICES], 0, SLICE_BYTES))
+    if (memchr(slices[++turn % SLICES], 0, SLICE_BYTES))
         abort();
 }
 
 static void upload_slice(void)
 {
-    char *slice = slices[turn++ % SLICES];
-#pragma omp target update to(slice[0 : SLICE_BYTES])
+    turn++;
+#pragma omp target update to(slices[turn % SLICES])
 }
 
 static void measure(const char *name, void (*construct)(void), int batches, int repeats)
