@@ -431,7 +431,7 @@ constexpr const char *TINY =
 constexpr const char *THRESHOLD = "LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD";
 
 const Conditions setups[] = {
-    {"Cpu", "host", "FERRY_TUNING", "", 1, 16},
+    {"Cpu", "host", "FERRY_TUNING", "", 1, 32},
     {"CpuUnpooled", "host", THRESHOLD, "0", 1, 4},
     {"CpuThreads", "host", "FERRY_TUNING", "", 4, 2},
     {"Late", "fake", "FERRY_TUNING", "", 1, 8},
