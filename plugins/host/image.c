@@ -54,10 +54,21 @@ static enum ferry_status bind_import(const struct ferry_image *image, GElf_Sym s
     return write_at(image->file, &symbol, sizeof symbol, file_offset);
 }
 
-static int compare_names(const void *left, const void *right)
+static struct ferry_kernel **bucket_for(const struct ferry_image *image, const char *name)
 {
-    return strcmp(((const struct ferry_kernel *)left)->name,
-                  ((const struct ferry_kernel *)right)->name);
+    return &image->buckets[elf_gnu_hash(name) % image->bucket_count];
+}
+
+static void add_symbol(struct ferry_image *image, const char *name, const GElf_Sym *symbol)
+{
+    struct ferry_kernel **bucket = bucket_for(image, name);
+    struct ferry_kernel *added = &image->symbols[image->symbol_count++];
+    *added = (struct ferry_kernel){.name = name,
+                                   .address = (void *)symbol->st_value,
+                                   .size = symbol->st_size,
+                                   .image = image,
+                                   .next_in_bucket = *bucket};
+    *bucket = added;
 }
 
 /* Addresses are relative to the image until it is loaded. */
@@ -69,8 +80,10 @@ static enum ferry_status read_symbols(struct ferry_image *image, Elf *elf, Elf_S
     if (!symbols || !names || !names->d_buf || image->names)
         return FAIL(FERRY_INVALID, "the device image's symbol table is corrupt");
     image->names = calloc(names->d_size + 1, 1);
-    image->symbols = calloc(symbols->d_size / sizeof(Elf64_Sym) + 1, sizeof *image->symbols);
-    if (!image->names || !image->symbols)
+    image->bucket_count = symbols->d_size / sizeof(Elf64_Sym) + 1;
+    image->buckets = calloc(image->bucket_count, sizeof(struct ferry_kernel *));
+    image->symbols = calloc(image->bucket_count, sizeof *image->symbols);
+    if (!image->names || !image->buckets || !image->symbols)
         return FAIL_NO_HOST_MEMORY();
     memcpy(image->names, names->d_buf, names->d_size);
 
@@ -80,14 +93,12 @@ static enum ferry_status read_symbols(struct ferry_image *image, Elf *elf, Elf_S
             return FAIL(FERRY_INVALID, "the device image's symbol table is corrupt");
         const char *name = image->names + symbol.st_name;
         if (symbol.st_shndx != SHN_UNDEF) {
-            image->symbols[image->symbol_count++] = (struct ferry_kernel){
-                name, (void *)symbol.st_value, symbol.st_size, image, LIBOMP_USE_UNKNOWN, NULL};
+            add_symbol(image, name, &symbol);
             continue;
         }
         image->sets_controls |= strncmp(name, "omp_set_", 8) == 0 && !strstr(name, "_lock");
         TRY(bind_import(image, symbol, header->sh_offset + i * sizeof symbol, name));
     }
-    qsort(image->symbols, image->symbol_count, sizeof *image->symbols, compare_names);
     return FERRY_OK;
 }
 
@@ -214,6 +225,7 @@ void image_unload(struct ferry_image *image)
         dlclose(image->handle);
     if (image->file >= 0)
         close(image->file);
+    free(image->buckets);
     free(image->symbols);
     free(image->names);
     free(image);
@@ -221,6 +233,8 @@ void image_unload(struct ferry_image *image)
 
 struct ferry_kernel *image_symbol(const struct ferry_image *image, const char *name)
 {
-    return bsearch(&(struct ferry_kernel){.name = name}, image->symbols, image->symbol_count,
-                   sizeof *image->symbols, compare_names);
+    struct ferry_kernel *symbol = *bucket_for(image, name);
+    while (symbol && strcmp(symbol->name, name) != 0)
+        symbol = symbol->next_in_bucket;
+    return symbol;
 }

@@ -30,7 +30,9 @@ struct ferry_kernel {
     void *address;
     size_t size;
     const struct ferry_image *image;
+    struct ferry_kernel *next_in_bucket;
     _Atomic enum libomp_use libomp_use;
+    atomic_uint launches; /* while libomp_use is unknown */
     /* Set only for flang's kernels, which the image's `launch_teams` must start. */
     const struct kernel_configuration *configuration;
 };
@@ -41,8 +43,10 @@ struct ferry_image {
     uintptr_t base; /* what the loader added to its addresses */
     int file;       /* stays open, for debuggers and profilers to read */
     char *names;
-    struct ferry_kernel *symbols; /* sorted by name */
+    struct ferry_kernel *symbols;
     size_t symbol_count;
+    struct ferry_kernel **buckets; /* by the hash of the name */
+    size_t bucket_count;
     struct address_range code;
     struct address_range imports; /* the slots that the loader filled with other libraries' code */
     cpu_launch_function *launch_teams;

@@ -83,13 +83,22 @@ static void run(const struct ferry_launch *launch)
         call(launch);
 }
 
+/* Knowing that a kernel leaves libomp alone saves a companion, or else a few nanoseconds. */
+static bool is_worth_examining(struct ferry_kernel *kernel)
+{
+    enum { LAUNCHES_TO_REPAY = 500 };
+    return omp_get_level() > 0 ||
+           atomic_fetch_add_explicit(&kernel->launches, 1, memory_order_relaxed) >
+               LAUNCHES_TO_REPAY;
+}
+
 /* Outside any parallel region the calling thread is as good as a new one. */
 enum ferry_status launch_kernel(struct ferry_queue *queue, const struct ferry_launch *launch)
 {
     (void)queue;
     struct ferry_kernel *kernel = launch->kernel;
     enum libomp_use use = atomic_load_explicit(&kernel->libomp_use, memory_order_relaxed);
-    if (use == LIBOMP_USE_UNKNOWN) {
+    if (use == LIBOMP_USE_UNKNOWN && is_worth_examining(kernel)) {
         use = may_reach_libomp(kernel) ? LIBOMP_MAYBE_USED : LIBOMP_UNUSED;
         atomic_store_explicit(&kernel->libomp_use, use, memory_order_relaxed);
     }
