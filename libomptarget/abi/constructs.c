@@ -19,18 +19,14 @@ static COLD __attribute__((noreturn)) void die_in_lane(const struct lane *lane)
                                            : NULL);
 }
 
-static inline struct lane *acquire(struct device *device, const struct __tgt_ident *ident,
-                                   enum construct_kind kind)
+static inline void begin(struct lane *lane, const struct __tgt_ident *ident,
+                         enum construct_kind kind)
 {
-    struct lane *lane;
-    if (unlikely(lane_acquire(device, &lane) != FERRY_OK))
-        die_in_construct(ident, NULL);
     lane->kernel = NULL;
     lane->construct.ident = ident;
     lane->construct.kind = kind;
     lane->construct.observed = events_wanted();
     lane->construct.shared_memory = registry_requires_shared_memory();
-    return lane;
 }
 
 static inline void decode(struct lane *lane, const struct map_list *list, struct call call)
@@ -64,6 +60,14 @@ static inline enum ferry_status enter_data(struct construct *construct, const st
     return construct_commit(construct);
 }
 
+static COLD bool only_releases(enum construct_kind kind, const struct map_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->types[i] & OMP_TGT_MAPTYPE_FROM)
+            return false;
+    return kind == CONSTRUCT_EXIT;
+}
+
 static FLATTEN __attribute__((noinline)) void
 run_data_construct(enum construct_kind kind, const struct __tgt_ident *ident, int64_t number,
                    const struct map_list *list, struct call call)
@@ -71,7 +75,13 @@ run_data_construct(enum construct_kind kind, const struct __tgt_ident *ident, in
     struct device *device = select_for_construct(ident, number);
     if (!device)
         return;
-    struct lane *lane = acquire(device, ident, kind);
+    struct lane *lane;
+    if (unlikely(lane_acquire(device, &lane) != FERRY_OK)) {
+        if (only_releases(kind, list) && is_gone_at_exit(device))
+            return;
+        die_in_construct(ident, NULL);
+    }
+    begin(lane, ident, kind);
     decode(lane, list, call);
     struct construct *construct = &lane->construct;
     conclude(lane, kind == CONSTRUCT_ENTER  ? enter_data(construct, list)
@@ -181,7 +191,10 @@ FLATTEN int __tgt_target_kernel(const struct __tgt_ident *ident, int64_t device_
     }
     request.grid = decode_grid(arguments, teams);
 
-    struct lane *lane = acquire(device, ident, CONSTRUCT_TARGET);
+    struct lane *lane;
+    if (unlikely(lane_acquire(device, &lane) != FERRY_OK))
+        die_in_construct(ident, NULL);
+    begin(lane, ident, CONSTRUCT_TARGET);
     enum ferry_status status = region_find_kernel(lane, region);
     if (unlikely(status != FERRY_OK)) {
         fall_back_or_die(lane, status);

@@ -80,6 +80,8 @@ static void release(const char *routine, struct call call, enum ferry_memory_kin
         return;
     struct device *device;
     enum ferry_status status = select_active(number, &device);
+    if (unlikely(status != FERRY_OK) && device && is_gone_at_exit(device))
+        return;
     if (status == FERRY_OK && !device)
         free(address);
     else if (status == FERRY_OK)

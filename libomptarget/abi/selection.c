@@ -24,6 +24,11 @@ void report_in_routine(const char *routine)
     warn("%s failed: %s", routine, failure());
 }
 
+bool is_gone_at_exit(const struct device *device)
+{
+    return registry_is_exiting() && device_handle(device) && device_activate(device) != FERRY_OK;
+}
+
 static enum ferry_status describe_missing_device(int64_t number)
 {
     if (number == DEVICE_NUMBER_INVALID)

@@ -13,6 +13,10 @@ COLD __attribute__((noreturn)) void die_in_construct(const struct __tgt_ident *i
 /* Prints the recorded failure for a routine that is about to return an error. */
 COLD void report_in_routine(const char *routine);
 
+/* Whether the process is exiting and the device's driver has gone first, as it does for a static
+ * object constructed before the first offload. Its memory is then as good as released. */
+COLD bool is_gone_at_exit(const struct device *device);
+
 /* For a number that is not an offered device's: returns if the construct is to run on the host. */
 COLD void select_host_or_die(const struct __tgt_ident *ident, int64_t number, bool is_default);
 

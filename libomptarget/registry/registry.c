@@ -182,6 +182,11 @@ void registry_watch_for_exit(void)
     pthread_once(&once, add_exit_handler);
 }
 
+bool registry_is_exiting(void)
+{
+    return atomic_load(&exiting);
+}
+
 static void lock_for_fork(void)
 {
     registry_lock();

@@ -66,6 +66,7 @@ void registry_remove(const struct __tgt_bin_desc *descriptor);
 
 /* Called when the runtime is first used, to be told of an exit before the libraries unregister. */
 void registry_watch_for_exit(void);
+bool registry_is_exiting(void);
 
 /* Needs the lock. May free the record. */
 void library_unpin(struct library *library);

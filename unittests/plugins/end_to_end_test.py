@@ -113,6 +113,12 @@ class OneBinaryForAll(Scenes):
         done = self.play("images", cuda="sm_90", FERRY_SIM_EARLY_SHUTDOWN="1")
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "90:21 ", ""))
 
+    def test_a_static_object_can_release_but_not_download_once_the_driver_is_down(self):
+        machine = {"cuda": "sm_90", "FERRY_SIM_EARLY_SHUTDOWN": "1"}
+        done = self.play("release-at-exit", **machine)
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "released", ""))
+        self.assertIn("has shut down", self.complaint("download-at-exit", **machine))
+
 
 class Ptx(Scenes):
     @classmethod

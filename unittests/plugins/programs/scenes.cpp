@@ -113,6 +113,30 @@ static void offloadInChild()
     printImages();
 }
 
+// Constructed before the driver starts, and so destroyed after the driver's exit handler has run.
+static struct Holder {
+    int value = 0;
+    void *block = nullptr;
+    bool downloads = false;
+
+    void hold(bool download)
+    {
+        downloads = download;
+        block = omp_target_alloc(sizeof value, 0);
+#pragma omp target enter data map(to : value)
+    }
+
+    ~Holder()
+    {
+        if (!block)
+            return;
+        omp_target_free(block, 0);
+#pragma omp target exit data map(from : value) if (downloads)
+#pragma omp target exit data map(delete : value)
+        printf("released");
+    }
+} holder;
+
 int main(int argc, char **argv)
 {
     const char *scene = argc > 1 ? argv[1] : "images";
@@ -124,6 +148,8 @@ int main(int argc, char **argv)
         printInTurns();
     else if (strcmp(scene, "fork") == 0)
         offloadInChild();
+    else if (strstr(scene, "-at-exit"))
+        holder.hold(strcmp(scene, "download-at-exit") == 0);
     else
         faultBy(scene);
     return 0;
