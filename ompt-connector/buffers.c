@@ -9,8 +9,9 @@
 
 static atomic_bool is_eager;
 
-/* The thread holds a buffer's lock, and so must not wait for another's. */
-static _Thread_local bool is_in_buffer_callback;
+/* Nonzero while the thread may hold a buffer's lock. It then waits for none, whether it is in a
+ * buffer callback or in a signal handler that calls exit. */
+static _Thread_local volatile unsigned locks_held;
 
 void buffer_init(struct buffer *buffer, int device_number)
 {
@@ -38,10 +39,7 @@ static void deliver(struct buffer *buffer)
     if (!memory)
         return;
     buffer->memory = NULL;
-    bool was_in_callback = is_in_buffer_callback;
-    is_in_buffer_callback = true;
     buffer->complete(buffer->device_number, memory, buffer->used, (uintptr_t)memory, 1);
-    is_in_buffer_callback = was_in_callback;
 }
 
 /* A tool that gives no buffer stops the device's trace (OpenMP 5.2, section 19.5.2.23). */
@@ -50,10 +48,8 @@ static bool request(struct buffer *buffer, struct trace *trace, size_t record_by
     ompt_buffer_t *memory = NULL;
     size_t bytes = 0;
     buffer->complete = atomic_load_explicit(&trace->complete, memory_order_relaxed);
-    is_in_buffer_callback = true;
     atomic_load_explicit(&trace->request, memory_order_relaxed)(buffer->device_number, &memory,
                                                                 &bytes);
-    is_in_buffer_callback = false;
     if (unlikely(!memory || bytes < record_bytes)) {
         if (memory && bytes > 0)
             warn("the trace of device %d is stopped: the tool gave a buffer of %zu bytes, and a "
@@ -93,14 +89,16 @@ static void unlock(struct buffer *buffer)
         deliver(buffer);
     }
     pthread_mutex_unlock(&buffer->lock);
+    locks_held--;
 }
 
 void buffer_append(struct buffer *buffer, struct trace *trace, uint64_t session,
                    const struct ferry_ompt_record *records, size_t count)
 {
     /* What a buffer callback itself does on a device is not traced, or it might never end. */
-    if (unlikely(is_in_buffer_callback))
+    if (unlikely(locks_held > 0))
         return;
+    locks_held++;
     pthread_mutex_lock(&buffer->lock);
     if (trace->session == session && tool_is_active()) {
         fill(buffer, trace, records, count);
@@ -112,10 +110,11 @@ void buffer_append(struct buffer *buffer, struct trace *trace, uint64_t session,
 
 void buffer_flush(struct buffer *buffer)
 {
-    if (!is_in_buffer_callback) {
+    if (locks_held++ == 0) {
         pthread_mutex_lock(&buffer->lock);
     } else if (pthread_mutex_trylock(&buffer->lock) != 0) {
         buffer->is_flush_wanted = true;
+        locks_held--;
         return;
     }
     deliver(buffer);

@@ -79,6 +79,7 @@ static void finalize(ompt_data_t *unused)
 /* Returns why the library gave no tool, or NULL. One that does give a tool is never closed. */
 static const char *try_library(struct search *search, const char *path)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): the user names the tool to load. */
     void *library = dlopen(path, RTLD_LAZY);
     if (!library)
         return dlerror();

@@ -3,6 +3,8 @@
 
 #include "ompt-connector/devices.h"
 
+enum { LOCK_PATIENCE_SECONDS = 1 };
+
 static unsigned flags_of(const struct construct *construct, const struct item *item)
 {
     unsigned flags = (item->type & OMP_TGT_MAPTYPE_TO ? ompt_target_map_flag_to : 0) |
@@ -67,7 +69,12 @@ int maps_visit(int device_number, ferry_ompt_mapping_visitor_t visit, void *cont
     struct device *device = registry.devices[device_number];
     VECTOR(struct ferry_ompt_mapping) snapshot = {0};
     struct memo names = {0};
-    device_lock(device);
+    /* Tools ask at exit, which a signal handler may have called while its thread held the lock. */
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += LOCK_PATIENCE_SECONDS;
+    if (pthread_mutex_timedlock(&device->lock, &deadline) != 0)
+        return 0;
     struct index_cursor cursor = index_seek_from(&device->table.mappings, 0);
     for (struct index_entry entry; index_next(&cursor, &entry);)
         *vector_push(&snapshot) = describe(&names, entry.value);

@@ -95,7 +95,7 @@ typedef void (*ferry_ompt_mapping_visitor_t)(const struct ferry_ompt_mapping *ma
 
 /* "ferry_ompt_visit_mappings": shows a snapshot of what is present on a device, by host address.
  * Called from ompt_callback_device_finalize, it gives what the program left mapped. Returns 0 if
- * there is no such device. */
+ * there is no such device, or if its table stays busy for a second. */
 typedef int (*ferry_ompt_visit_mappings_t)(int device_num, ferry_ompt_mapping_visitor_t visit,
                                            void *context);
 
