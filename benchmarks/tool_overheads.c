@@ -95,6 +95,7 @@ static void run_scalar(void)
 static void run_1kb(void)
 {
     int n = scaled(128);
+    require(n > 1, "size");
     double *a = ramp(n), *b = ramp(n), *c = ramp(n);
     for (int i = 0; i < REGIONS; i++) {
 #pragma omp target map(to : a[0 : n], b[0 : n]) map(tofrom : c[0 : n])
@@ -105,10 +106,10 @@ static void run_1kb(void)
 
 static double time_regions(void (*run)(void))
 {
-    double seconds = 0;
     submissions = 0;
-    TIMED (seconds, 1)
-        run();
+    double start = omp_get_wtime();
+    run();
+    double seconds = omp_get_wtime() - start;
     require(submissions == 2L * REGIONS, "callbacks");
     return seconds / REGIONS;
 }
