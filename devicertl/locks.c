@@ -49,7 +49,7 @@ void omp_set_lock(uint64_t *lock)
             state && ((state >> LOCK_DEPTH_BITS) ^ lock_identity()) < gpu_warp_size();
         if (!GPU_LANES_RUN_APART && is_held_in_warp)
             gpu_fail("omp_set_lock would wait for ever for a thread of its own wavefront; "
-                     "use a critical construct or omp_test_lock");
+                     "use a critical construct");
         gpu_pause();
     }
 }

@@ -36,3 +36,8 @@ if(FERRY_CLANG_19)
                                 clang-19 ${CMAKE_CURRENT_SOURCE_DIR}/../programs/device/tasks.c -O0)
     endforeach()
 endif()
+
+# LLVM's host library makes teams share reduction records, which Ferry's never does.
+add_device_runtime_test(reductions.llvm-host ${CMAKE_CURRENT_SOURCE_DIR}/../sim/run
+                        --build ${PROJECT_BINARY_DIR} --arch sm_90 --host llvm
+                        ${CMAKE_CURRENT_SOURCE_DIR}/../programs/device/reductions.c -O0)
