@@ -100,7 +100,13 @@ static void release(const char *routine, struct call call, enum ferry_memory_kin
         release(__func__, THIS_CALL(false), kind, address, device);       \
     }
 
-DEFINE_ALLOCATOR(omp_target_alloc, omp_target_free, FERRY_MEMORY_DEVICE)
+/* Under unified shared memory, what omp_target_alloc returns must be a valid host pointer too. */
+static enum ferry_memory_kind target_memory_kind(void)
+{
+    return registry_requires_shared_memory() ? FERRY_MEMORY_MANAGED : FERRY_MEMORY_DEVICE;
+}
+
+DEFINE_ALLOCATOR(omp_target_alloc, omp_target_free, target_memory_kind())
 DEFINE_ALLOCATOR(llvm_omp_target_alloc_device, llvm_omp_target_free_device, FERRY_MEMORY_DEVICE)
 DEFINE_ALLOCATOR(llvm_omp_target_alloc_host, llvm_omp_target_free_host, FERRY_MEMORY_PINNED)
 DEFINE_ALLOCATOR(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, FERRY_MEMORY_MANAGED)

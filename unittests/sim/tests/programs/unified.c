@@ -16,7 +16,11 @@ int main(void)
         return 1;
 #pragma omp target
     first.next->value = omp_is_initial_device() ? -1 : first.value + 1;
-    int value = last->value;
+    int *allocated = omp_target_alloc(sizeof *allocated, omp_get_default_device());
+#pragma omp target is_device_ptr(allocated)
+    *allocated = last->value;
+    int value = *allocated;
+    omp_target_free(allocated, omp_get_default_device());
     free(last);
     return value != 2;
 }
