@@ -13,8 +13,9 @@ static UNINITIALIZED SHARED struct {
     uint64_t chunk;
     uint32_t chunks;
     uint32_t last_thread; /* runs the last chunk, when dealing on demand */
-    bool is_even;         /* one share each, rather than chunks */
-    uint32_t dealing;     /* enum dealing */
+    uint32_t rotation;
+    bool is_even;     /* one share each, rather than chunks */
+    uint32_t dealing; /* enum dealing */
 } loop;
 
 /* The first chunk not yet handed out; when dealing in turn, the first not yet finished. */
@@ -63,6 +64,7 @@ static void loop_describe(int32_t schedule, uint64_t base, uint64_t count, int64
         loop.chunk = split_min(length, count);
         loop.chunks = (uint32_t)((count - 1) / length) + 1;
     }
+    loop.rotation = loop_rotation(base + count, count - 1, (loop.chunks - 1) % team_size());
     next_chunk = 0;
 }
 
@@ -84,14 +86,19 @@ static struct share loop_chunks(uint32_t first, uint32_t count)
     return (struct share){start, start + split_min(count * loop.chunk, loop.count - start)};
 }
 
+static uint32_t loop_member(void)
+{
+    return (hardware_thread() + loop.rotation) % team_size();
+}
+
 static bool rotation_ends_here(void)
 {
-    return (loop.chunks - 1) % team_size() == hardware_thread();
+    return (loop.chunks - 1) % team_size() == loop_member();
 }
 
 static bool deal_in_rotation(int32_t *rounds, struct share *share)
 {
-    uint32_t chunk = (uint32_t)*rounds * team_size() + hardware_thread();
+    uint32_t chunk = (uint32_t)*rounds * team_size() + loop_member();
     if (chunk >= loop.chunks) {
         *rounds = rotation_ends_here();
         return false;
@@ -116,7 +123,7 @@ static bool deal_in_turn(int32_t *has_turn, struct share *share)
         *has_turn = rotation_ends_here();
         return false;
     }
-    *has_turn = chunk % team_size() == hardware_thread();
+    *has_turn = chunk % team_size() == loop_member();
     *share = *has_turn ? loop_chunks(chunk, 1) : (struct share){1, 1};
     return true;
 }

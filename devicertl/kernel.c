@@ -7,7 +7,7 @@ UNINITIALIZED SHARED bool team_may_nest;
 UNINITIALIZED SHARED bool team_in_chunk_loop;
 UNINITIALIZED SHARED bool team_loop_is_serial;
 UNINITIALIZED SHARED uint32_t team_threads_asked;
-UNINITIALIZED SHARED uint32_t team_reduction_record_bytes;
+UNINITIALIZED SHARED uint64_t team_loop_end;
 UNINITIALIZED struct launch_environment *SHARED team_launch;
 UNINITIALIZED struct thread_record *SHARED team_records;
 UNINITIALIZED SHARED bool team_has_tasks;
@@ -81,7 +81,6 @@ static void team_start(const struct kernel_configuration *kernel, struct launch_
     team_in_chunk_loop = false;
     team_loop_is_serial = false;
     team_threads_asked = 0;
-    team_reduction_record_bytes = (uint32_t)kernel->reduction_record_bytes;
     team_launch = launch;
     team_settings.allocator = OMP_DEFAULT_MEM_ALLOC;
     team_settings.schedule = OMP_SCHED_STATIC;

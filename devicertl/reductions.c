@@ -19,7 +19,7 @@ struct reduction {
     record_mover *load;
     record_mover *combine_from_record;
     void *buffer;
-    uint32_t records;
+    uint32_t records; /* 0: one for each team */
 };
 
 static UNINITIALIZED SHARED bool is_last_team;
@@ -50,8 +50,10 @@ ALWAYS_INLINE int64_t __kmpc_shuffle_int64(int64_t value, int16_t delta, UNUSED 
 INLINES_CALLBACKS static void fold_warps(const struct reduction *reduction, uint32_t holders)
 {
     uint32_t thread = hardware_thread();
+    uint32_t widest = smaller(holders, gpu_warp_size()) - 1;
 #pragma nounroll
-    for (uint32_t offset = gpu_warp_size() / 2; offset > 0; offset /= 2) {
+    for (uint32_t offset = widest ? 1U << (31 - __builtin_clz(widest)) : 0; offset > 0;
+         offset /= 2) {
         bool combines = thread % gpu_warp_size() < offset && thread + offset < holders;
         reduction->combine_lanes(reduction->list, (int16_t)!combines, (int16_t)offset,
                                  COMBINE_IF_EVEN);
@@ -70,21 +72,13 @@ INLINES_CALLBACKS static void fold_team(const struct reduction *reduction, uint3
     }
 }
 
-/* In the chunk loop of a kernel that reduces across teams, this list feeds the team's variables,
- * of which each thread has its own copy. So each just adds to its copy, and the threads combine
- * them once after the loop, rather than after every chunk. A larger list has other variables too.
- */
-static bool can_defer(uint64_t list_bytes)
-{
-    return team_in_chunk_loop && list_bytes == team_reduction_record_bytes;
-}
-
-INLINES_CALLBACKS int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(LOCATION, uint64_t list_bytes,
+INLINES_CALLBACKS int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(LOCATION,
+                                                                 UNUSED uint64_t list_bytes,
                                                                  void *list,
                                                                  lane_combiner *combine_lanes,
                                                                  warp_gatherer *gather_warps)
 {
-    if (thread_is_alone() || can_defer(list_bytes))
+    if (thread_is_alone())
         return 1;
     fold_team(&(struct reduction){.list = list,
                                   .combine_lanes = combine_lanes,
@@ -111,7 +105,7 @@ INLINES_CALLBACKS static void share_record(const struct reduction *reduction)
 static uint32_t records_in_use(const struct reduction *reduction)
 {
     uint32_t teams = gpu_block_count(0);
-    if (!reduction->combine_into_record || device_load(&team_launch->record_per_team) % 2)
+    if (!reduction->records || device_load(&team_launch->record_per_team) % 2)
         return teams;
     return smaller(teams, reduction->records);
 }
@@ -119,7 +113,7 @@ static uint32_t records_in_use(const struct reduction *reduction)
 /* Publishes the team's result. The last team to do so resets the counter for the next launch. */
 INLINES_CALLBACKS static bool publish_and_check_last(const struct reduction *reduction)
 {
-    if (records_in_use(reduction) == gpu_block_count(0))
+    if (!reduction->records || records_in_use(reduction) == gpu_block_count(0))
         reduction->store(reduction->buffer, (int32_t)gpu_block_id(0), reduction->list);
     else
         share_record(reduction);
@@ -142,19 +136,27 @@ INLINES_CALLBACKS static void gather_records(const struct reduction *reduction, 
         reduction->combine_from_record(reduction->buffer, (int32_t)record, reduction->list);
 }
 
+/* Each thread has its own copy of the team's variables, and may have added to it. */
 INLINES_CALLBACKS static bool reduce_with_block(const struct reduction *reduction)
 {
     uint32_t thread = hardware_thread();
     uint32_t threads = gpu_block_size(0);
-    fold_team(reduction, threads);
-    if (thread == 0)
-        is_last_team = publish_and_check_last(reduction);
-    __kmpc_barrier_simple_spmd(NULL, 0); /* passes on thread 0's view of the records */
-    if (!is_last_team)
-        return false;
-    uint32_t records = records_in_use(reduction);
-    gather_records(reduction, records, thread, threads);
-    fold_team(reduction, smaller(records, threads));
+    uint32_t holders = threads;
+    /* Once for the team's values, and in the last team again for the records. */
+#pragma nounroll
+    for (bool has_records = false;; has_records = true) {
+        fold_team(reduction, holders);
+        if (has_records)
+            break;
+        if (thread == 0)
+            is_last_team = publish_and_check_last(reduction);
+        __kmpc_barrier_simple_spmd(NULL, 0); /* passes on thread 0's view of the records */
+        if (!is_last_team)
+            return false;
+        uint32_t records = records_in_use(reduction);
+        gather_records(reduction, records, thread, threads);
+        holders = smaller(records, threads);
+    }
     return thread == 0;
 }
 

@@ -3,6 +3,7 @@
 #include "team.h"
 
 struct loop_size {
+    uint64_t end;
     uint64_t count;
     uint64_t chunk;
     uint64_t mask; /* the bits of the loop's counter, so that narrow loops get narrow arithmetic */
@@ -52,7 +53,12 @@ ALWAYS_INLINE static struct assignment assign_to_thread(int32_t schedule, struct
                       gpu_block_id(0) * threads + thread_number());
     if (team_loop_is_serial)
         loop.chunk = loop.count;
-    return assign(loop, threads, thread_number());
+    if (loop.chunk == 1)
+        return assign(loop, threads, thread_number());
+    uint64_t last = (loop.count - 1) & loop.mask;
+    uint64_t owner = loop.chunk ? last / loop.chunk % threads : split_min(last, threads - 1);
+    uint32_t rotation = loop_rotation(loop.end, last, (uint32_t)owner);
+    return assign(loop, threads, (thread_number() + rotation) % threads);
 }
 
 ALWAYS_INLINE static struct assignment assign_to_team(UNUSED int32_t schedule,
@@ -61,8 +67,8 @@ ALWAYS_INLINE static struct assignment assign_to_team(UNUSED int32_t schedule,
     struct assignment assignment = assign(loop, gpu_block_count(0), gpu_block_id(0));
     if (team_is_born_spmd()) {
         team_in_chunk_loop = true;
-        /* Every thread has a copy of the team's lastprivate variables, but only one will be given
-         * the final values: the one to which the team's last chunk deals its last iteration. */
+        team_loop_end = loop.end;
+        /* See loop_rotation. */
         uint64_t last =
             loop.chunk ? ((loop.count - 1) & loop.mask) % loop.chunk : assignment.length - 1;
         assignment.has_last &= (last & loop.mask) % gpu_block_size(0) == hardware_thread();
@@ -71,20 +77,21 @@ ALWAYS_INLINE static struct assignment assign_to_team(UNUSED int32_t schedule,
 }
 
 /* The compiler has normalised the loop, so the increment is 1 and the range is not empty. */
-#define STATIC_INIT(name, assigner, type, signed_type, unsigned_type)                            \
-    ALWAYS_INLINE void name(CALLER, int32_t schedule, int32_t *is_last, type lower[1],           \
-                            type upper[1], signed_type stride[1], UNUSED signed_type increment,  \
-                            signed_type chunk)                                                   \
-    {                                                                                            \
-        unsigned_type base = (unsigned_type)lower[0];                                            \
-        unsigned_type count = (unsigned_type)upper[0] - base + 1;                                \
-        schedule &= SCHEDULE_KIND_MASK;                                                          \
-        struct loop_size loop = {count, chunk_for(schedule, chunk, count), (unsigned_type) - 1}; \
-        struct assignment assignment = assigner(schedule, loop);                                 \
-        lower[0] = (type)(base + (unsigned_type)assignment.first);                               \
-        upper[0] = (type)(base + (unsigned_type)(assignment.first + assignment.length) - 1);     \
-        stride[0] = (signed_type)assignment.stride;                                              \
-        *is_last = assignment.has_last;                                                          \
+#define STATIC_INIT(name, assigner, type, signed_type, unsigned_type)                           \
+    ALWAYS_INLINE void name(CALLER, int32_t schedule, int32_t *is_last, type lower[1],          \
+                            type upper[1], signed_type stride[1], UNUSED signed_type increment, \
+                            signed_type chunk)                                                  \
+    {                                                                                           \
+        unsigned_type base = (unsigned_type)lower[0];                                           \
+        unsigned_type count = (unsigned_type)upper[0] - base + 1;                               \
+        schedule &= SCHEDULE_KIND_MASK;                                                         \
+        struct loop_size loop = {base + count, count, chunk_for(schedule, chunk, count),        \
+                                 (unsigned_type) - 1};                                          \
+        struct assignment assignment = assigner(schedule, loop);                                \
+        lower[0] = (type)(base + (unsigned_type)assignment.first);                              \
+        upper[0] = (type)(base + (unsigned_type)(assignment.first + assignment.length) - 1);    \
+        stride[0] = (signed_type)assignment.stride;                                             \
+        *is_last = assignment.has_last;                                                         \
     }
 
 void __kmpc_for_static_fini(CALLER) {}

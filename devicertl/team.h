@@ -49,7 +49,7 @@ extern SHARED bool team_may_nest;
 extern SHARED bool team_in_chunk_loop;
 extern SHARED bool team_loop_is_serial;    /* its iterations depend on each other */
 extern SHARED uint32_t team_threads_asked; /* of the outermost region; 0: all that there are */
-extern SHARED uint32_t team_reduction_record_bytes;
+extern SHARED uint64_t team_loop_end;      /* of the loop that team_in_chunk_loop is about */
 extern struct launch_environment *SHARED team_launch;
 /* One per thread, made for the first task or setting that needs one. */
 extern struct thread_record *SHARED team_records;
@@ -169,6 +169,17 @@ static inline uint64_t team_lanes(uint32_t threads)
 {
     uint32_t lanes = threads - (hardware_thread() & -gpu_warp_size());
     return lanes >= gpu_warp_size() ? UINT64_MAX : (1ULL << lanes) - 1;
+}
+
+/* Each thread of a kernel that was born SPMD has a copy of the team's lastprivate variables, and
+ * the distribute loop chose whose copy counts before it knew the inner schedule. So in the loop's
+ * last chunk, which runs up to `end`, threads take the shares of the member this much further on,
+ * which gives that thread the share of `owner`, who has the last iteration. */
+static inline uint32_t loop_rotation(uint64_t end, uint64_t last, uint32_t owner)
+{
+    if (!team_in_chunk_loop || end != team_loop_end)
+        return 0;
+    return owner + team_size() - (uint32_t)(last % team_size());
 }
 
 /* OpenMPOpt follows a store to shared memory only if there is a barrier on each side of it. */

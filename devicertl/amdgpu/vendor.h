@@ -5,9 +5,10 @@
 
 #define GPU_LANES_RUN_APART 0
 
-#define HIDDEN_ARGUMENT(type, offset)          \
-    (((const __attribute__((address_space(4))) \
-       type *)__builtin_amdgcn_implicitarg_ptr())[(offset) / sizeof(type)])
+#define CONSTANT __attribute__((address_space(4)))
+#define HIDDEN_ARGUMENT(type, offset) \
+    (((const __typeof__(type)         \
+           CONSTANT *)__builtin_amdgcn_implicitarg_ptr())[(offset) / sizeof(type)])
 
 static inline void *gpu_hidden_pointer(uint32_t offset)
 {

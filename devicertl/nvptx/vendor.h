@@ -36,7 +36,8 @@ static inline uint64_t gpu_ballot(uint64_t lanes, bool vote)
 static inline uint32_t gpu_shuffle_down(uint64_t lanes, uint32_t value, uint32_t delta,
                                         uint32_t width)
 {
-    return __nvvm_shfl_sync_down_i32((uint32_t)lanes, value, delta, (32 - width) << 8 | 31);
+    int clamp = (int)((32 - width) << 8 | 31);
+    return (uint32_t)__nvvm_shfl_sync_down_i32((uint32_t)lanes, (int)value, (int)delta, clamp);
 }
 
 /* Each kind of barrier also orders memory among the threads that meet at it. */

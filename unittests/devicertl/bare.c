@@ -1,7 +1,7 @@
 // flags: -fopenmp-extensions
 /* Kernels written as in CUDA, with <ompx.h> and dynamic shared memory. The CPU device has neither.
  */
-#include "device/device.h"
+#include "../programs/device/device.h"
 
 #include <stdint.h>
 

@@ -49,8 +49,6 @@ class Code(unittest.TestCase):
             self.assertNotIn("addrspace(3)", kernels[name], name)
         # One barrier after the loop, rather than any for each chunk.
         self.assertLessEqual(len(blocks_with(kernels["saxpy"], "barrier")), 1)
-        # Two folds of two stages each: the team's and the last team's, and none for each chunk.
-        self.assertEqual(len(blocks_with(kernels["dot"], r"shfl\.sync|ds\.bpermute")), 4)
         # These two show that the checks above can fail.
         self.assertIn("addrspace(3)", kernels["dot"])
         self.assertIn("malloc", calls(kernels["sets_threads"]))

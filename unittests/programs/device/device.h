@@ -49,7 +49,7 @@ static inline void stay_generic(void)
 
 #define EXPECT(condition) device_expect((condition) != 0, __LINE__)
 /* For what the specification leaves open, but Ferry's GPU runtime promises. */
-#define EXPECT_ON_GPU(condition) EXPECT(!ON_GPU || (condition))
+#define EXPECT_ON_GPU(condition) EXPECT((condition) || !ON_GPU)
 
 /* For results that have come back. */
 #define EXPECT_ON_HOST(condition) host_expect((condition) != 0, __LINE__)

@@ -72,7 +72,8 @@ static void check_assert(void)
     }
     int status = 0;
     waitpid(child, &status, 0);
-    dup2(real_errors, STDERR_FILENO);
+    if (real_errors < 0 || dup2(real_errors, STDERR_FILENO) < 0)
+        abort();
     EXPECT_ON_HOST(status != 0);
     EXPECT_ON_HOST(strstr(contents(errors), "three + omp_get_thread_num() == 2"));
     EXPECT_ON_HOST(strstr(contents(errors), "library.c"));

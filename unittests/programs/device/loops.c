@@ -124,20 +124,23 @@ static void check_worksharing(int threads, int count, omp_sched_t runtime_kind, 
         visit(i);                                                                      \
         last = (int)i;                                                                 \
     }                                                                                  \
-    EXPECT_ON_HOST(last == count - 1);
+    EXPECT_ON_HOST(last == count - 1)
 
 static void check_distribute(int teams, int count)
 {
     int last;
-    DISTRIBUTE_LOOP(int32_t, omp_get_level() == 0, map(last))
+    DISTRIBUTE_LOOP(int32_t, omp_get_level() == 0, map(last));
     DISTRIBUTE_LOOP(uint64_t, omp_get_team_num() == (int)i / 5 % omp_get_num_teams(),
-                    dist_schedule(static, 5) map(last))
-        DISTRIBUTE_LOOP(int32_t, omp_get_level() == 1, parallel for map(last))
-        DISTRIBUTE_LOOP(uint32_t, omp_get_team_num() == (int)i / 100 % omp_get_num_teams(),
-                        parallel for dist_schedule(static, 100) thread_limit(37) map(last))
-        DISTRIBUTE_LOOP(int64_t, 1, parallel for dist_schedule(static) schedule(dynamic, 3) map(last))
+                    dist_schedule(static, 5) map(last));
+    DISTRIBUTE_LOOP(int32_t, omp_get_level() == 1, parallel for map(last));
+    DISTRIBUTE_LOOP(uint32_t, omp_get_team_num() == (int)i / 100 % omp_get_num_teams(),
+                        parallel for dist_schedule(static, 100) thread_limit(37) map(last));
+    DISTRIBUTE_LOOP(int64_t, 1, parallel for dist_schedule(static) schedule(dynamic, 3) map(last));
+    DISTRIBUTE_LOOP(int32_t, 1, parallel for dist_schedule(static) schedule(static) map(last));
+    DISTRIBUTE_LOOP(int32_t, 1, parallel for schedule(static, 4) map(last));
+    DISTRIBUTE_LOOP(int32_t, 1, parallel for dist_schedule(static) schedule(runtime) map(last));
 #pragma omp target
-        expect_visits_and_reset(count, 5);
+    expect_visits_and_reset(count, 8);
 }
 
 static void check_sections_and_collapse(void)

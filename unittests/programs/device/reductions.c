@@ -76,13 +76,13 @@ static void check_across_teams(int teams, int threads, int count)
 
     double total = 0;
     int most = -1;
-    char all = 1;
+    unsigned char all = 1;
 #pragma omp target teams distribute parallel for num_teams(teams) thread_limit(threads) \
     reduction(+ : total) reduction(max : most) reduction(&& : all)
     for (int i = 1; i <= count; i++) {
         total += i;
         most = i > most ? i : most;
-        all = (char)(all && i > 0);
+        all = all && i > 0;
     }
     EXPECT_ON_HOST(total == (double)triangle(count) && most == (count ? count : -1) && all);
 
@@ -110,7 +110,7 @@ static void check_generic_teams(int teams)
         EXPECT_ON_HOST(histogram[i] == league * (3 * i + 15));
 }
 
-/* The inner list is not the teams' list, so each team's threads must really be combined. */
+/* The inner reduction need not have the teams' variables, or their operator. */
 static void check_inner_list_differs(void)
 {
     long sum = 0;
@@ -122,6 +122,22 @@ static void check_inner_list_differs(void)
         extra += 2 * i;
     }
     EXPECT_ON_HOST(sum == triangle(1000) && extra == 2 * sum);
+
+    int most = 0;
+#pragma omp target teams num_teams(1) reduction(+ : most)
+#pragma omp distribute parallel for reduction(max : most)
+    for (int i = 1; i <= 300; i++)
+        most = i > most ? i : most;
+    EXPECT_ON_HOST(most == 300);
+
+    sum = 0;
+#pragma omp target teams reduction(+ : sum)
+#pragma omp distribute parallel for
+    for (int i = 1; i <= 300; i++) {
+#pragma omp atomic
+        sum += i;
+    }
+    EXPECT_ON_HOST(sum == triangle(300));
 }
 
 static int runs_on_gpu(void)
