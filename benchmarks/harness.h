@@ -66,9 +66,9 @@ static inline double **make_rows(int count, int shuffled)
 }
 
 /* Runs the next statement `repeats` times, and stores the seconds per run. */
-#define TIMED(seconds, repeats)                                          \
-    for (double start = omp_get_wtime(), pending = 1; pending != 0;      \
-         pending = 0, (seconds) = (omp_get_wtime() - start) / (repeats)) \
+#define TIMED(seconds, repeats)                                              \
+    for (int pending = ((seconds) = omp_get_wtime(), 1); pending;            \
+         pending = 0, (seconds) = (omp_get_wtime() - (seconds)) / (repeats)) \
         for (int repeat = 0; repeat < (repeats); repeat++)
 
 struct workload {

@@ -18,23 +18,20 @@ int library_entry(void)
 #include "harness.h"
 #include <dlfcn.h>
 
+// clang-format off
 #define TEN(X, p) X(p##0) X(p##1) X(p##2) X(p##3) X(p##4) X(p##5) X(p##6) X(p##7) X(p##8) X(p##9)
-#define HUNDRED(X, p)                                                                          \
-    TEN(X, p##0)                                                                               \
-    TEN(X, p##1) TEN(X, p##2) TEN(X, p##3) TEN(X, p##4) TEN(X, p##5) TEN(X, p##6) TEN(X, p##7) \
-        TEN(X, p##8) TEN(X, p##9)
-#define THOUSAND(X, p)                                                                   \
-    HUNDRED(X, p##0)                                                                     \
-    HUNDRED(X, p##1) HUNDRED(X, p##2) HUNDRED(X, p##3) HUNDRED(X, p##4) HUNDRED(X, p##5) \
-        HUNDRED(X, p##6) HUNDRED(X, p##7) HUNDRED(X, p##8) HUNDRED(X, p##9)
+#define HUNDRED(X, p) TEN(X, p##0) TEN(X, p##1) TEN(X, p##2) TEN(X, p##3) TEN(X, p##4) \
+                      TEN(X, p##5) TEN(X, p##6) TEN(X, p##7) TEN(X, p##8) TEN(X, p##9)
+#define THOUSAND(X, p) \
+    HUNDRED(X, p##0) HUNDRED(X, p##1) HUNDRED(X, p##2) HUNDRED(X, p##3) HUNDRED(X, p##4) \
+    HUNDRED(X, p##5) HUNDRED(X, p##6) HUNDRED(X, p##7) HUNDRED(X, p##8) HUNDRED(X, p##9)
 #ifdef __clang_analyzer__
 #define EACH(X) TEN(X, 1) /* the rest are the same, and take minutes to check */
 #else
-#define EACH(X)                                                                               \
-    THOUSAND(X, 0)                                                                            \
-    THOUSAND(X, 1) THOUSAND(X, 2) THOUSAND(X, 3) THOUSAND(X, 4) THOUSAND(X, 5) THOUSAND(X, 6) \
-        THOUSAND(X, 7) THOUSAND(X, 8) THOUSAND(X, 9)
+#define EACH(X) THOUSAND(X, 0) THOUSAND(X, 1) THOUSAND(X, 2) THOUSAND(X, 3) THOUSAND(X, 4) \
+                THOUSAND(X, 5) THOUSAND(X, 6) THOUSAND(X, 7) THOUSAND(X, 8) THOUSAND(X, 9)
 #endif
+// clang-format on
 
 #define DEFINE_GLOBAL(id) int global_##id;
 #pragma omp declare target

@@ -223,7 +223,7 @@ static double memcpy_rect(void)
         a[n + 1] = -1;
         omp_target_memcpy_rect(a, d, 8, 3, face, zero, zero, dims, dims, host, device);
     }
-    require(a[n + 1] == n + 1, "face");
+    require(a[n + 1] == (double)(n + 1), "face");
     return t;
 }
 

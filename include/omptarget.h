@@ -114,9 +114,9 @@ struct __tgt_kernel_arguments {
 int __tgt_target_kernel(const struct __tgt_ident *ident, int64_t device, int32_t teams,
                         int32_t threads, void *region, struct __tgt_kernel_arguments *arguments);
 
-#define OMP_TGT_DATA_PARAMETERS                                                  \
-    const struct __tgt_ident *ident, int64_t device, int32_t count, void **bases, \
-        void **begins, int64_t *sizes, int64_t *types, void **names, void **mappers
+#define OMP_TGT_DATA_PARAMETERS                                                                  \
+    const struct __tgt_ident *ident, int64_t device, int32_t count, void **bases, void **begins, \
+        int64_t *sizes, int64_t *types, void **names, void **mappers
 /* The compiler calls these from a task that it has already made wait for its dependences. */
 #define OMP_TGT_NOWAIT_PARAMETERS OMP_TGT_DATA_PARAMETERS, int32_t, void *, int32_t, void *
 
@@ -144,7 +144,7 @@ void __tgt_interop_destroy(const struct __tgt_ident *ident, int32_t thread, void
 /* Looked up by libomp. */
 int __tgt_get_num_devices(void);
 void __tgt_target_nowait_query(void **handle);
-int tgt_pause_resource(int kind, int device);
+int tgt_pause_resource(int kind, int number);
 void *llvm_omp_target_alloc_device(size_t bytes, int device);
 void *llvm_omp_target_alloc_host(size_t bytes, int device);
 void *llvm_omp_target_alloc_shared(size_t bytes, int device);
@@ -156,7 +156,7 @@ void llvm_omp_target_unlock_mem(void *address, int device);
 
 /* Extensions that programs declare for themselves. */
 void __tgt_set_info_flag(uint32_t flags);
-int __tgt_print_device_info(int64_t device);
+int __tgt_print_device_info(int64_t number);
 void __tgt_init_all_rtls(void);
 void ompx_dump_mapping_tables(void);
 

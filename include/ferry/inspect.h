@@ -1,4 +1,5 @@
-/* Asks the core what it would find and choose, without opening a device. `ferry devices` uses it. */
+/* Asks the core what it would find and choose, without opening a device. `ferry devices` uses it.
+ */
 #ifndef FERRY_INSPECT_H
 #define FERRY_INSPECT_H
 

@@ -32,10 +32,10 @@ int omp_get_device_num(void)
     return offered_device_count();
 }
 
-const char *omp_get_uid_from_device(int number)
+const char *omp_get_uid_from_device(int DeviceNum)
 {
     struct device *device;
-    if (number == DEVICE_NUMBER_INVALID || select_for_routine(number, &device) != FERRY_OK)
+    if (DeviceNum == DEVICE_NUMBER_INVALID || select_for_routine(DeviceNum, &device) != FERRY_OK)
         return NULL;
     return device ? device->info->uid : host_uid;
 }

@@ -90,6 +90,7 @@ static void release(const char *routine, struct call call, enum ferry_memory_kin
     conclude(routine, status);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it takes `void *name` for a product
 #define DEFINE_ALLOCATOR(allocate_name, free_name, kind)                  \
     void *allocate_name(size_t bytes, int device)                         \
     {                                                                     \
@@ -99,6 +100,7 @@ static void release(const char *routine, struct call call, enum ferry_memory_kin
     {                                                                     \
         release(__func__, THIS_CALL(false), kind, address, device);       \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Under unified shared memory, what omp_target_alloc returns must be a valid host pointer too. */
 static enum ferry_memory_kind target_memory_kind(void)

@@ -35,7 +35,8 @@ static const struct ferry_services services = {
 __attribute__((constructor)) static void find_library_folder(void)
 {
     Dl_info self;
-    if (dladdr(&services, &self) && (library_folder = realpath(self.dli_fname, NULL)))
+    library_folder = dladdr(&services, &self) ? realpath(self.dli_fname, NULL) : NULL;
+    if (library_folder)
         *strrchr(library_folder, '/') = '\0';
 }
 

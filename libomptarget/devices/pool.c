@@ -151,7 +151,8 @@ static COLD enum ferry_status find_slab(struct pool *pool, size_t bytes, size_t 
     if (bytes <= pool->source.largest_pooled) {
         size_t block_bytes = align_up(bytes, alignment);
         size_t index = class_index(&block_bytes);
-        if (block_bytes >= MIN_SLAB_BYTES && (*slab = find_larger(pool, index, alignment)))
+        *slab = block_bytes >= MIN_SLAB_BYTES ? find_larger(pool, index, alignment) : NULL;
+        if (*slab)
             return FERRY_OK;
         status = class_grow(pool, &pool->classes[index], block_bytes, slab);
     } else {

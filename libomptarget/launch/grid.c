@@ -33,7 +33,7 @@ enum ferry_status grid_measure(struct kernel *kernel, const struct device *devic
             MAX(settings.tuning.team_threads, (uint64_t)MAX(kernel->configuration.min_threads, 0));
     kernel->default_threads = hardware_threads(kernel, workers);
 
-    uint32_t teams = ASSUMED_THREADS_PER_UNIT / kernel->default_threads;
+    uint32_t teams = ASSUMED_THREADS_PER_UNIT / MAX(kernel->default_threads, 1);
     if (device->operations->occupancy)
         TRY(device->operations->occupancy(kernel->handle, kernel->default_threads,
                                           (uint32_t)settings.dynamic_shared_bytes, &teams));

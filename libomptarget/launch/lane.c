@@ -103,7 +103,9 @@ static COLD enum ferry_status acquire_slowly(struct device *device, struct lane 
     TRY(device_activate(device));
 
     struct lane *lane = take_kept(device);
-    if (!lane && !(lane = take_idle(device)))
+    if (!lane)
+        lane = take_idle(device);
+    if (!lane)
         TRY(lane_create(device, &lane));
     if (atomic_load(&device->ready_epoch) != registry_epoch()) {
         enum ferry_status status = modules_prepare(&lane->queue);
@@ -129,9 +131,10 @@ enum ferry_status lane_acquire(struct device *device, struct lane **lane)
 
 void lane_release(struct lane *lane)
 {
-    if (unlikely(!kept_lanes) &&
-        (kept_lanes = (struct lane **)calloc(MAX_DEVICES, sizeof(struct lane *))))
+    if (unlikely(!kept_lanes)) {
+        kept_lanes = (struct lane **)calloc(MAX_DEVICES, sizeof(struct lane *));
         pthread_setspecific(thread_end, (void *)kept_lanes);
+    }
     int number = lane->construct.device->number;
     if (likely(kept_lanes && !kept_lanes[number]))
         kept_lanes[number] = lane;

@@ -19,7 +19,7 @@ __attribute__((constructor(101))) static void create_key(void)
         die("the process has no thread-specific keys left");
 }
 
-enum ferry_status fail(enum ferry_status status, const char *format, ...)
+enum ferry_status(fail)(enum ferry_status status, const char *format, ...)
 {
     char message[MESSAGE_BYTES];
     va_list arguments;
@@ -27,8 +27,10 @@ enum ferry_status fail(enum ferry_status status, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     char *kept = pthread_getspecific(latest_failure);
-    if (!kept && (kept = malloc(MESSAGE_BYTES)))
+    if (!kept) {
+        kept = malloc(MESSAGE_BYTES);
         pthread_setspecific(latest_failure, kept);
+    }
     if (kept)
         memcpy(kept, message, strlen(message) + 1);
     return status;

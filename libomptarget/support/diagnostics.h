@@ -9,6 +9,10 @@
 COLD PRINTF_LIKE(2) enum ferry_status fail(enum ferry_status status, const char *format, ...);
 const char *failure(void);
 
+#ifdef __clang_analyzer__ /* which otherwise supposes that fail() might answer FERRY_OK */
+#define fail(status, ...) ((fail)(status, __VA_ARGS__), (enum ferry_status)(status))
+#endif
+
 COLD PRINTF_LIKE(1) void warn(const char *format, ...);
 
 /* Prints the message, flushes C streams and exits with status 1. Exit handlers do not run: they

@@ -13,9 +13,7 @@ struct settings settings;
 
 static const char *skip_spaces(const char *text)
 {
-    while (isspace((unsigned char)*text))
-        text++;
-    return text;
+    return text + strspn(text, " \t\r\n");
 }
 
 static bool is_word(const char *text, const char *word)
@@ -29,7 +27,7 @@ static bool is_word(const char *text, const char *word)
 static const char *lookup(const char *name)
 {
     const char *text = getenv(name);
-    return text && *skip_spaces(text) ? text : NULL;
+    return text && strlen(skip_spaces(text)) > 0 ? text : NULL;
 }
 
 /* Takes "4096", "0x20", "64M", "64 MiB" and "1.5gb". Units are powers of 1024. */

@@ -4,18 +4,36 @@
 #include <stdio.h>
 #include <string.h>
 
-struct source_text source_field(const char *fields, int index)
+static const char *after_separators(const char *text, int count)
+{
+    for (; text && count > 0; count--) {
+        text = strchr(text, ';');
+        text = text ? text + 1 : NULL;
+    }
+    return text;
+}
+
+/* `count` fields, from the one at `index`, with the separators between them. */
+static struct source_text cut_fields(const char *fields, int index, int count)
 {
     struct source_text result = {""};
-    for (int i = 0; fields && i <= index; i++) {
-        fields = strchr(fields, ';');
-        fields = fields ? fields + 1 : NULL;
-    }
-    if (fields)
-        snprintf(result.text, sizeof result.text, "%.*s", (int)strcspn(fields, ";"), fields);
+    const char *begin = after_separators(fields, index + 1);
+    const char *next = after_separators(begin, count);
+    if (begin)
+        snprintf(result.text, sizeof result.text, "%.*s", next ? (int)(next - begin - 1) : -1,
+                 begin);
     if (strcmp(result.text, "unknown") == 0)
         result.text[0] = '\0';
     return result;
+}
+
+struct source_text source_field(const char *fields, int index)
+{
+    /* Any separators beyond the usual six are part of the file's name. */
+    int surplus = 0;
+    for (const char *rest = after_separators(fields, 7); rest; rest = after_separators(rest, 1))
+        surplus++;
+    return index == 0 ? cut_fields(fields, 0, 1 + surplus) : cut_fields(fields, index + surplus, 1);
 }
 
 struct source_text source_location(const struct __tgt_ident *ident)
@@ -36,7 +54,7 @@ struct source_text source_variable(const char *name)
 {
     /* Flang puts the file first, and no expression starts like a path. */
     if (!name || name[0] == ';')
-        return source_field(name, name && (name[1] == '/' || name[1] == '.'));
+        return cut_fields(name, name && (name[1] == '/' || name[1] == '.'), 1);
     struct source_text symbol;
     snprintf(symbol.text, sizeof symbol.text, "%s", name);
     return symbol;

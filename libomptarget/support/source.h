@@ -9,7 +9,7 @@ struct source_text {
     char text[512];
 };
 
-/* Both kinds of string are ";first;second;line;column;;". Empty if unknown or `fields` is NULL. */
+/* A field of ";file;function;line;column;;". Empty if unknown or `fields` is NULL. */
 struct source_text source_field(const char *fields, int index);
 
 /* "file:line", or empty if unknown. `ident` may be NULL. */

@@ -55,7 +55,7 @@ struct ferry_image {
 
 enum ferry_status image_match(const void *bytes, size_t size, struct ferry_image_match *match);
 enum ferry_status image_load(struct ferry_device *device, const void *bytes, size_t size,
-                             struct ferry_image **image);
+                             struct ferry_image **result);
 void image_unload(struct ferry_image *image);
 struct ferry_kernel *image_symbol(const struct ferry_image *image, const char *name);
 

@@ -235,6 +235,9 @@ TEST(Source, ReadsWhatCompilersWrite)
     };
     const std::pair<source_text, const char *> cases[] = {
         {location(";dir/a b.c;main;12;3;;"), "dir/a b.c:12"},
+        {location(";a;b.c;main;12;3;;"), "a;b.c:12"},
+        {location(";FIRModule;solve;7;1;;"), "solve, line 7"},
+        {source_variable(";/src/x.f90;grid;4;9;;"), "grid"},
         {location(";unknown;unknown;0;0;;"), ""},
         {location("no fields"), ""},
         {location(nullptr), ""},

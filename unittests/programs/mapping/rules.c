@@ -97,7 +97,8 @@ static void only_arrays_have_end_pointers(void)
 #pragma omp target map(from : scalar)
     scalar = (long)past;
     CHECK(scalar == (long)past);
-#if __clang_major__ >= 22 /* earlier ones do not say that the section was mapped through a pointer */
+#if __clang_major__ >= \
+    22 /* earlier ones do not say that the section was mapped through a pointer */
 #pragma omp target map(from : first[0 : 1])
     *first = end - first;
     CHECK_EQUAL(pair.mapped, 1);
