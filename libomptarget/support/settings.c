@@ -16,18 +16,23 @@ static const char *skip_spaces(const char *text)
     return text + strspn(text, " \t\r\n");
 }
 
+static bool is_blank(const char *text)
+{
+    return strlen(skip_spaces(text)) == 0;
+}
+
 static bool is_word(const char *text, const char *word)
 {
     size_t length = strlen(word);
     text = skip_spaces(text);
-    return strncasecmp(text, word, length) == 0 && !*skip_spaces(text + length);
+    return strncasecmp(text, word, length) == 0 && is_blank(text + length);
 }
 
 /* The variable's value, or NULL if it is unset or blank. */
 static const char *lookup(const char *name)
 {
     const char *text = getenv(name);
-    return text && strlen(skip_spaces(text)) > 0 ? text : NULL;
+    return text && !is_blank(text) ? text : NULL;
 }
 
 /* Takes "4096", "0x20", "64M", "64 MiB" and "1.5gb". Units are powers of 1024. */
@@ -50,7 +55,7 @@ static bool parse_number(const char *text, uint64_t *value)
     const char *unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
     uint64_t scale = unit ? UINT64_C(1) << (10 * (unit - units + 1)) : 1;
     rest += unit != NULL;
-    if (!is_word(rest, "") && !is_word(rest, "b") && !(unit && is_word(rest, "ib")))
+    if (!is_blank(rest) && !is_word(rest, "b") && !(unit && is_word(rest, "ib")))
         return false;
     return errno == 0 && (unit || fraction == 0) && !__builtin_mul_overflow(whole, scale, value) &&
            !__builtin_add_overflow(*value, (uint64_t)(fraction * (double)scale), value);
@@ -138,7 +143,7 @@ static enum ferry_status read_tuning(struct tuning *tuning)
     enum ferry_status status = FERRY_OK;
     for (char *rest = copy; rest && status == FERRY_OK;) {
         char *pair = strsep(&rest, ",");
-        if (*skip_spaces(pair))
+        if (!is_blank(pair))
             status = set_tuning(tuning, pair);
     }
     free(copy);

@@ -6,18 +6,36 @@
 #include <Zydis/Zydis.h>
 #include <dlfcn.h>
 #include <link.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_PENDING_BRANCHES = 1024 };
+enum { MAX_TARGETS = 1000, TARGET_SLOTS = 2039 };
 
 struct walk {
     const struct ferry_image *image;
     ZydisDecoder decoder;
-    bool *seen; /* for each byte of the image's code */
-    uintptr_t pending[MAX_PENDING_BRANCHES];
-    size_t pending_count;
+    uintptr_t targets[MAX_TARGETS]; /* of branches, in the order found */
+    size_t target_count;
+    uint16_t slots[TARGET_SLOTS]; /* a hash table of indices into `targets`, plus one */
 };
+
+static uint16_t *slot_for(struct walk *walk, uintptr_t address)
+{
+    size_t i = address % TARGET_SLOTS;
+    while (walk->slots[i] && walk->targets[walk->slots[i] - 1] != address)
+        i = (i + 1) % TARGET_SLOTS;
+    return &walk->slots[i];
+}
+
+/* False if there are too many. */
+static bool remember(struct walk *walk, uintptr_t address)
+{
+    uint16_t *slot = slot_for(walk, address);
+    if (!*slot && walk->target_count < MAX_TARGETS) {
+        walk->targets[walk->target_count++] = address;
+        *slot = (uint16_t)walk->target_count;
+    }
+    return *slot != 0;
+}
 
 static bool is_in_c_library(uintptr_t address)
 {
@@ -42,18 +60,14 @@ static bool add_target(struct walk *walk, const ZydisDecodedInstruction *instruc
     }
     if (!range_holds(walk->image->code, target))
         return is_in_c_library(target) || is_identity_routine(target);
-    if (walk->pending_count == MAX_PENDING_BRANCHES)
-        return false;
-    walk->pending[walk->pending_count++] = target;
-    return true;
+    return remember(walk, target);
 }
 
-/* Follows straight-line code to its end. False if the walk must give up. */
+/* Follows straight-line code to its end, or to another target. False if the walk must give up. */
 static bool walk_from(struct walk *walk, uintptr_t address)
 {
     struct address_range code = walk->image->code;
-    while (range_holds(code, address) && !walk->seen[address - code.begin]) {
-        walk->seen[address - code.begin] = true;
+    do {
         ZydisDecodedInstruction instruction;
         ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
         if (ZYAN_FAILED(ZydisDecoderDecodeFull(&walk->decoder, (const void *)address,
@@ -67,19 +81,16 @@ static bool walk_from(struct walk *walk, uintptr_t address)
         if (category == ZYDIS_CATEGORY_RET || category == ZYDIS_CATEGORY_UNCOND_BR)
             break;
         address += instruction.length;
-    }
+    } while (range_holds(code, address) && !*slot_for(walk, address));
     return true;
 }
 
 bool may_reach_libomp(const struct ferry_kernel *kernel)
 {
-    struct walk walk = {
-        .image = kernel->image, .pending = {(uintptr_t)kernel->address}, .pending_count = 1};
+    struct walk walk = {.image = kernel->image};
     ZydisDecoderInit(&walk.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    walk.seen = calloc(walk.image->code.end - walk.image->code.begin, sizeof *walk.seen);
-    bool is_closed = walk.seen != NULL;
-    while (is_closed && walk.pending_count > 0)
-        is_closed = walk_from(&walk, walk.pending[--walk.pending_count]);
-    free(walk.seen);
+    bool is_closed = remember(&walk, (uintptr_t)kernel->address);
+    for (size_t i = 0; is_closed && i < walk.target_count; i++)
+        is_closed = walk_from(&walk, walk.targets[i]);
     return !is_closed;
 }
