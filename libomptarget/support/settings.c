@@ -16,6 +16,11 @@ static const char *skip_spaces(const char *text)
     return text + strspn(text, " \t\r\n");
 }
 
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 static bool is_blank(const char *text)
 {
     return strlen(skip_spaces(text)) == 0;
@@ -39,7 +44,7 @@ static const char *lookup(const char *name)
 static bool parse_number(const char *text, uint64_t *value)
 {
     text = skip_spaces(text);
-    if (!isdigit((unsigned char)*text))
+    if (!is_digit(*text))
         return false;
     char *end;
     errno = 0;
@@ -47,7 +52,7 @@ static bool parse_number(const char *text, uint64_t *value)
     /* By hand, because strtod would follow the program's locale. */
     double fraction = 0;
     if (*end == '.')
-        for (double weight = 1; isdigit((unsigned char)*++end);)
+        for (double weight = 1; is_digit(*++end);)
             fraction += (*end - '0') * (weight /= 10);
 
     static const char units[] = "kmgt";
