@@ -1,7 +1,6 @@
 #include "support/settings.h"
 
 #include "support/diagnostics.h"
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -16,7 +15,9 @@ struct settings settings;
 
 static const char *skip_spaces(const char *text)
 {
-    return text + strspn(text, " \t\r\n");
+    while (*text == ' ' || (*text >= '\t' && *text <= '\r'))
+        text++;
+    return text;
 }
 
 static bool is_digit(char c)
@@ -58,10 +59,10 @@ static bool parse_number(const char *text, uint64_t *value)
         for (double weight = 1; is_digit(*++end);)
             fraction += (*end - '0') * (weight /= 10);
 
-    static const char units[] = "kmgt";
+    static const char units[] = "kKmMgGtT";
     const char *rest = skip_spaces(end);
-    const char *unit = *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
-    uint64_t scale = unit ? UINT64_C(1) << (10 * (unit - units + 1)) : 1;
+    const char *unit = *rest ? strchr(units, *rest) : NULL;
+    uint64_t scale = unit ? UINT64_C(1) << (10 * ((unit - units) / 2 + 1)) : 1;
     rest += unit != NULL;
     if (!is_blank(rest) && !is_word(rest, "b") && !(unit && is_word(rest, "ib")))
         return false;
