@@ -7,9 +7,6 @@
 #include "support/source.h"
 #include <dlfcn.h>
 
-/* Lets the compiler see a warm construct as one function. Cold paths stay out of line. */
-#define FLATTEN __attribute__((flatten))
-
 static COLD __attribute__((noreturn)) void die_in_lane(const struct lane *lane)
 {
     const struct construct *construct = &lane->construct;

@@ -172,7 +172,7 @@ static int conclude(struct job *job, enum ferry_status status, struct schedule w
     void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device, \
         int from_device
 
-static int copy_range(const char *routine, struct schedule when, COPY_PARAMETERS)
+static FLATTEN int copy_range(const char *routine, struct schedule when, COPY_PARAMETERS)
 {
     struct job job;
     enum ferry_status status = job_init(&job, routine, to, to_device, from, from_device);

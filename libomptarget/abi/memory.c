@@ -56,8 +56,8 @@ free_observed(struct device *device, enum ferry_memory_kind kind, void *address,
     return event_routine_end(&routine, device_free(device, kind, address));
 }
 
-static void *allocate(const char *routine, struct call call, enum ferry_memory_kind kind,
-                      size_t bytes, int number)
+static FLATTEN void *allocate(const char *routine, struct call call, enum ferry_memory_kind kind,
+                              size_t bytes, int number)
 {
     struct device *device;
     void *address = NULL;
@@ -73,8 +73,8 @@ static void *allocate(const char *routine, struct call call, enum ferry_memory_k
     return address;
 }
 
-static void release(const char *routine, struct call call, enum ferry_memory_kind kind,
-                    void *address, int number)
+static FLATTEN void release(const char *routine, struct call call, enum ferry_memory_kind kind,
+                            void *address, int number)
 {
     if (!address)
         return;

@@ -55,6 +55,7 @@ static void slab_destroy(struct pool *pool, struct slab *slab)
         pool->idle_bytes -= slab->allocation_bytes;
     }
     pool->held_bytes -= slab->allocation_bytes;
+    pool->latest = NULL;
     index_erase(&pool->slabs, (uintptr_t)slab->start);
     source->plugin->release(source->device, source->kind, slab->allocation, slab->allocation_bytes);
     free(slab);
@@ -177,6 +178,7 @@ enum ferry_status pool_allocate(struct pool *pool, size_t bytes, size_t alignmen
 
     size_t i = slab->freed_count ? slab->blocks[--slab->freed_count].freed : slab->used_count;
     slab->blocks[i].users = (uint16_t)users;
+    pool->latest = slab;
     if (slab->used_count++ == 0 && slab->size_class) {
         TAILQ_REMOVE(&pool->idle, slab, idle_link);
         pool->idle_bytes -= slab->allocation_bytes;
@@ -209,7 +211,10 @@ void pool_release(struct pool *pool, struct block block)
 
 bool pool_find(const struct pool *pool, const void *address, size_t bytes, struct block *block)
 {
-    struct slab *slab = index_floor(&pool->slabs, (uintptr_t)address);
+    struct slab *slab = pool->latest;
+    if (!slab ||
+        (uintptr_t)address - (uintptr_t)slab->start >= slab->block_count * slab->block_bytes)
+        slab = index_floor(&pool->slabs, (uintptr_t)address);
     if (!slab)
         return false;
     size_t offset = (uintptr_t)address - (uintptr_t)slab->start;

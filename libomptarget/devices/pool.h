@@ -29,6 +29,7 @@ struct pool {
     size_t idle_bytes; /* of those, in slabs with no block in use */
     size_t peak_busy_bytes;
     struct index slabs;    /* by address */
+    struct slab *latest;   /* allocated from; the next to be looked for, as a rule */
     struct slab_list idle; /* longest unused first */
     struct size_class {
         struct slab_list open; /* slabs with a free block */
