@@ -122,7 +122,7 @@ struct ferry_strided_copy {
 };
 
 /* Copies that do not depend on each other, so they may run in any order. None is empty. Unless the
- * device is immediate, their host side is memory from `allocate` or a view from `lock_host`. */
+ * device is immediate, their host side is from `allocate` or `lock_host`, or passed `is_pinned`. */
 struct ferry_transfer {
     enum ferry_direction direction;
     /* With FERRY_DEVICE_TO_DEVICE, the device that owns `from`; the queue's device owns `to`. */
@@ -238,6 +238,10 @@ struct ferry_plugin {
 
     /* Optional. Where the image's address 0 is on the device, for tools that look up its code. */
     void *(*image_address)(struct ferry_image *image);
+
+    /* Optional. True if the range is pinned, as by the program's own calls to the driver, so that
+     * copies may name it as it is. */
+    bool (*is_pinned)(struct ferry_device *device, const void *address, size_t bytes);
 };
 
 /* May be called more than once. It must not touch a driver; that is for `probe`. */

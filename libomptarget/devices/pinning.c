@@ -71,6 +71,9 @@ enum ferry_status pinning_unlock(struct device *device, void *address)
 
 char *pinning_view(struct device *device, char *address, size_t bytes)
 {
+    if (bytes >= settings.tuning.ask_pinned_bytes && device->operations->is_pinned &&
+        device->operations->is_pinned(device_handle(device), address, bytes))
+        return address;
     if (!atomic_load_explicit(&device->has_pinned_memory, memory_order_relaxed))
         return NULL;
     char *view = NULL;

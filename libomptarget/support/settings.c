@@ -10,9 +10,6 @@
 
 struct settings settings;
 
-/* The analyser takes every step through text from the environment to be out of bounds. */
-// NOLINTBEGIN(clang-analyzer-security.ArrayBound)
-
 static const char *skip_spaces(const char *text)
 {
     while (*text == ' ' || (*text >= '\t' && *text <= '\r'))
@@ -204,5 +201,3 @@ void settings_read_number(const char *name, uint64_t most, uint64_t *value)
     if (read_number(name, most, value) != FERRY_OK)
         die("%s", failure());
 }
-
-// NOLINTEND(clang-analyzer-security.ArrayBound)

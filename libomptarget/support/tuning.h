@@ -16,6 +16,8 @@
     X(copy_gap_bytes, 4 * KIB, 1, MIB)                                                      \
     /* A copy this large skips the ring if the user's memory is pinned. */                  \
     X(direct_copy_bytes, 32 * KIB, 1, 256 * MIB)                                            \
+    /* For a copy this large the driver is asked whether the program has pinned it. */      \
+    X(ask_pinned_bytes, 2 * MIB, 1, 1024 * MIB)                                             \
     /* The least share of a host copy that is worth a thread, and the most threads. */      \
     X(copy_thread_bytes, 2 * MIB, 64 * KIB, 1024 * MIB)                                     \
     X(copy_threads, 8, 1, MAX_COPY_THREADS)                                                 \

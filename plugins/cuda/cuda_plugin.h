@@ -116,6 +116,7 @@ void cuda_release(struct ferry_device *device, enum ferry_memory_kind kind, void
 enum ferry_status cuda_lock_host(struct ferry_device *device, void *address, size_t bytes,
                                  void **view);
 void cuda_unlock_host(struct ferry_device *device, void *address);
+bool cuda_is_pinned(struct ferry_device *device, const void *address, size_t bytes);
 
 /* copy.c */
 enum ferry_status cuda_copy(struct ferry_queue *queue, const struct ferry_transfer *transfer);

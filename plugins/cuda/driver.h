@@ -43,6 +43,7 @@
     X(cuMemFreeHost, "", 2000)                               \
     X(cuMemHostRegister, "_v2", 6050)                        \
     X(cuMemHostUnregister, "", 4000)                         \
+    X(cuPointerGetAttributes, "", 7000)                      \
     X(cuMemcpyAsync, "", 4000)                               \
     X(cuMemcpyPeerAsync, "", 4000)                           \
     X(cuMemcpy3DAsync, "_v2", 3020)                          \

@@ -58,3 +58,20 @@ void cuda_unlock_host(struct ferry_device *device, void *address)
     if (driver_allows_cleanup())
         host_lock_release(address, unpin);
 }
+
+/* This form of the query answers zeros, and no error, for memory that the driver does not know. */
+bool cuda_is_pinned(struct ferry_device *device, const void *address, size_t bytes)
+{
+    (void)device;
+    unsigned type = 0;
+    CUdeviceptr start = 0;
+    size_t size = 0;
+    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *answers[] = {&type, &start, &size};
+    CUdeviceptr first = (uintptr_t)address;
+    return cuda.cuPointerGetAttributes(COUNT_OF(attributes), attributes, answers, first) ==
+               CUDA_SUCCESS &&
+           type == CU_MEMORYTYPE_HOST && start <= first && first + bytes <= start + size;
+}

@@ -21,6 +21,7 @@ static const struct ferry_plugin plugin = {
     .release = cuda_release,
     .lock_host = cuda_lock_host,
     .unlock_host = cuda_unlock_host,
+    .is_pinned = cuda_is_pinned,
     .create_queue = cuda_create_queue,
     .destroy_queue = cuda_destroy_queue,
     .copy = cuda_copy,

@@ -122,6 +122,21 @@ TEST_F(ContractMemory, LockedMemoryIsCopiedThroughItsViewUntilTheLastUnlock)
     EXPECT_EQ(host, counting(3000, 10));
 }
 
+TEST_F(ContractMemory, OnlyAWhollyPinnedRangeIsCalledPinned)
+{
+    if (!plugin->is_pinned)
+        GTEST_SKIP() << "this plugin does not look for pinned memory";
+    Words host = counting(3000);
+    void *view;
+    EXPECT_FALSE(plugin->is_pinned(device, host.data(), 8));
+    MUST(plugin->lock_host(device, host.data(), 16000, &view));
+    EXPECT_TRUE(plugin->is_pinned(device, host.data() + 1, 15992));
+    EXPECT_FALSE(plugin->is_pinned(device, host.data() + 1, 16000));
+    EXPECT_FALSE(plugin->is_pinned(device, allocate(4), 8));
+    plugin->unlock_host(device, host.data());
+    EXPECT_FALSE(plugin->is_pinned(device, host.data(), 8));
+}
+
 TEST_F(ContractCopy, AnySizeAndAlignmentSurvivesAllThreeDirections)
 {
     for (size_t bytes : {1, 3, 64, 4097, (2 << 20) + 5}) {

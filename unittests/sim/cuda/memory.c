@@ -136,6 +136,29 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags)
     return CUDA_SUCCESS;
 }
 
+CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *attributes,
+                                void **data, CUdeviceptr ptr)
+{
+    CONTEXT_CALL(context);
+    const struct sim_region *region = sim_memory_find(ptr, 1);
+    unsigned type = 0;
+    if (region)
+        type = sim_memory_is_host(region) && region->kind != SIM_MEMORY_MANAGED
+                   ? CU_MEMORYTYPE_HOST
+                   : CU_MEMORYTYPE_DEVICE;
+    for (unsigned i = 0; i < numAttributes; i++) {
+        if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)data[i] = type;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+            *(CUdeviceptr *)data[i] = region ? region->base : 0;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+            *(size_t *)data[i] = region ? region->size : 0;
+        else
+            return REFUSE(INVALID_VALUE, "pointer attribute %d is not simulated", attributes[i]);
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemGetInfo(size_t *free, size_t *total)
 {
     CONTEXT_CALL(context);
