@@ -393,7 +393,7 @@ protected:
 
     std::vector<size_t> sizes(size_t largest) const
     {
-        return is_full_size ? std::vector{largest / 10, largest} : std::vector{largest / 100};
+        return is_full_size ? std::vector{largest / 10, largest} : std::vector{largest / 25};
     }
 };
 
