@@ -59,6 +59,8 @@ static inline void push_mapped(struct construct *construct, const struct map_ent
 {
     bool has_storage = entry->size > 0 && entry->begin != 0;
     struct item *item = push_item(construct, entry, has_storage ? ITEM_STORAGE : ITEM_POINTER);
+    /* The first bytes of a small object can arrive while the table is searched. */
+    __builtin_prefetch((const void *)entry->begin);
     if (!has_storage) {
         item->size = 0;
         construct->features |= HAS_POINTERS;

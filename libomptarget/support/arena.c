@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 
 #define HUGE_PAGE_BYTES (2 * MIB)
-enum { CACHE_LINE_BYTES = 64 };
 
 /* Takes up the chunk's first cache line. */
 struct arena_chunk {

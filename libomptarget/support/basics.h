@@ -15,6 +15,7 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 
+enum { CACHE_LINE_BYTES = 64 };
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 

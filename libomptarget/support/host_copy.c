@@ -3,6 +3,7 @@
 #include "support/host_copy.h"
 
 #include "support/settings.h"
+#include <emmintrin.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
@@ -26,14 +27,15 @@ static long runnable_threads(void)
     return space ? strtol(space, NULL, 10) : 1;
 }
 
-/* How many cores the caller may use and nothing else is using, its own included. */
-static size_t usable_cores(void)
+/* How many idle cores the caller may use besides its own. `others` gets all that it may use. */
+static size_t spare_cores(cpu_set_t *others)
 {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) == 1)
-        return 1;
-    long idle = sysconf(_SC_NPROCESSORS_ONLN) - runnable_threads();
-    return (size_t)MIN(CPU_COUNT(&allowed), MAX(idle, 0) + 1);
+    int own = sched_getcpu();
+    if (own < 0 || sched_getaffinity(0, sizeof *others, others) != 0)
+        return 0;
+    CPU_CLR(own, others);
+    long idle = CPU_COUNT(others) > 0 ? sysconf(_SC_NPROCESSORS_ONLN) - runnable_threads() : 0;
+    return (size_t)MIN(CPU_COUNT(others), MAX(idle, 0));
 }
 
 static void *copy_share(void *argument)
@@ -43,29 +45,55 @@ static void *copy_share(void *argument)
     return NULL;
 }
 
-static COLD void copy_in_shares(char *to, const char *from, size_t bytes)
+/* Stores that bypass the cache save reading the destination first, a third of the traffic. memcpy
+ * would judge by the share, and by a cache size that counts every core's. */
+static void *stream_share(void *argument)
 {
+    const struct ferry_copy *share = argument;
+    char *to = share->to;
+    const char *from = share->from;
+    size_t done = align_up((uintptr_t)to, CACHE_LINE_BYTES) - (uintptr_t)to;
+    memcpy(to, from, done);
+    for (; done + CACHE_LINE_BYTES <= share->bytes; done += CACHE_LINE_BYTES)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < CACHE_LINE_BYTES; i += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(to + done + i),
+                             _mm_loadu_si128((const __m128i_u *)(from + done + i)));
+    _mm_sfence();
+    memcpy(to + done, from + done, share->bytes - done);
+    return NULL;
+}
+
+static __attribute__((noinline)) void copy_in_shares(char *to, const char *from, size_t bytes)
+{
+    void *(*copy)(void *) =
+        bytes >= settings.tuning.streaming_copy_bytes ? stream_share : copy_share;
+    cpu_set_t others;
+    size_t cores = 1 + spare_cores(&others);
     size_t threads = MIN(bytes / settings.tuning.copy_thread_bytes, settings.tuning.copy_threads);
-    size_t cores = usable_cores();
     threads = MIN(threads, cores);
     size_t share_bytes = bytes / threads & ~(4 * KIB - 1);
 
-    /* The program's signals must not be delivered to these threads. */
-    sigset_t all, before;
+    /* A new thread often starts on its creator's core. Nor may it take the program's signals. */
+    pthread_attr_t attributes;
+    sigset_t all;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_attr_init(&attributes);
+    if (threads > 1 && (pthread_attr_setsigmask_np(&attributes, &all) != 0 ||
+                        pthread_attr_setaffinity_np(&attributes, sizeof others, &others) != 0))
+        threads = 1;
     pthread_t helpers[MAX_COPY_THREADS];
     struct ferry_copy shares[MAX_COPY_THREADS];
     size_t started = 0;
     for (; started + 1 < threads; started++, bytes -= share_bytes) {
         size_t offset = bytes - share_bytes;
         shares[started] = (struct ferry_copy){to + offset, from + offset, share_bytes};
-        if (pthread_create(&helpers[started], NULL, copy_share, &shares[started]) != 0)
+        if (pthread_create(&helpers[started], &attributes, copy, &shares[started]) != 0)
             break;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
 
-    memcpy(to, from, bytes);
+    copy(&(struct ferry_copy){to, from, bytes});
     while (started > 0)
         pthread_join(helpers[--started], NULL);
 }

@@ -36,6 +36,12 @@ struct index_cursor index_seek(const struct index *index, uintptr_t key)
         return (struct index_cursor){NULL, 0};
     for (size_t level = index->height; level > 0; level--)
         node = node->values[child_position(node, key)];
+    /* In a large index the leaf is cold. Asking for all of it now makes its misses overlap. */
+    if (index->height > 1)
+#pragma GCC unroll 16
+        for (size_t offset = 0; offset < sizeof *node + CACHE_LINE_BYTES - 1;
+             offset += CACHE_LINE_BYTES)
+            __builtin_prefetch((const char *)node + offset);
     return (struct index_cursor){node, rank(node, key)};
 }
 

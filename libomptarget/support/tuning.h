@@ -21,6 +21,8 @@
     /* The least share of a host copy that is worth a thread, and the most threads. */      \
     X(copy_thread_bytes, 2 * MIB, 64 * KIB, 1024 * MIB)                                     \
     X(copy_threads, 8, 1, MAX_COPY_THREADS)                                                 \
+    /* A host copy this large bypasses the cache. */                                        \
+    X(streaming_copy_bytes, 32 * MIB, MIB, UINT64_MAX)                                      \
     /* Threads per team when neither the program nor the kernel says. */                    \
     X(team_threads, 256, 1, 1024)                                                           \
     /* A long loop gets this many times the teams that the GPU holds at once. */            \

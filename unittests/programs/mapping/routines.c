@@ -1,6 +1,6 @@
 /* The device memory routines, strided updates, pauses and interop objects. */
 // run:
-// run: FERRY_TUNING=staging_slot_bytes=4K,ask_pinned_bytes=4K
+// run: FERRY_TUNING=staging_slot_bytes=4K,ask_pinned_bytes=4K,streaming_copy_bytes=1M
 // run: OMP_TARGET_OFFLOAD=default refusals
 // stderr: omp_target_alloc failed: there is no device 99.*freed already.*do not fit
 #include "check.h"
