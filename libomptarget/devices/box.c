@@ -75,6 +75,8 @@ enum ferry_status box_visit(const struct box *box, strided_visitor *visit, void 
         copy.to_pitch[i] = box->dimensions[i].to_pitch;
         copy.from_pitch[i] = box->dimensions[i].from_pitch;
     }
+    if (box->rank <= COUNT_OF(copy.count))
+        return visit(context, &copy);
     return visit_outer(box, box->rank, copy, visit, context);
 }
 

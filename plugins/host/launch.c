@@ -84,12 +84,12 @@ static void run(const struct ferry_launch *launch)
 }
 
 /* Knowing that a kernel leaves libomp alone saves a companion, or else a few nanoseconds. */
-static bool is_worth_examining(struct ferry_kernel *kernel)
+static bool is_worth_examining(struct ferry_kernel *kernel, bool is_in_team)
 {
     enum { LAUNCHES_TO_REPAY = 500 };
-    return omp_get_level() > 0 ||
-           atomic_fetch_add_explicit(&kernel->launches, 1, memory_order_relaxed) >
-               LAUNCHES_TO_REPAY;
+    unsigned launches = atomic_load_explicit(&kernel->launches, memory_order_relaxed);
+    atomic_store_explicit(&kernel->launches, launches + 1, memory_order_relaxed);
+    return is_in_team || launches > LAUNCHES_TO_REPAY;
 }
 
 /* Outside any parallel region the calling thread is as good as a new one. */
@@ -98,13 +98,14 @@ enum ferry_status launch_kernel(struct ferry_queue *queue, const struct ferry_la
     (void)queue;
     struct ferry_kernel *kernel = launch->kernel;
     enum libomp_use use = atomic_load_explicit(&kernel->libomp_use, memory_order_relaxed);
-    if (use == LIBOMP_USE_UNKNOWN && is_worth_examining(kernel)) {
+    bool is_in_team = use != LIBOMP_UNUSED && omp_get_level() > 0;
+    if (use == LIBOMP_USE_UNKNOWN && is_worth_examining(kernel, is_in_team)) {
         use = may_reach_libomp(kernel) ? LIBOMP_MAYBE_USED : LIBOMP_UNUSED;
         atomic_store_explicit(&kernel->libomp_use, use, memory_order_relaxed);
     }
     if (use == LIBOMP_UNUSED)
         call(launch);
-    else if (omp_get_level() == 0)
+    else if (!is_in_team)
         run(launch);
     else
         return companion_run(run, launch);
