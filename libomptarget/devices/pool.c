@@ -7,6 +7,9 @@
 
 #define MIN_SLAB_BYTES (64 * KIB)
 #define MAX_SLAB_BYTES (2 * MIB)
+/* A program may fill a device, so a large block must waste little of it. */
+#define LARGE_BLOCK_STEP (64 * KIB)
+#define MAX_WASTED_BYTES (32 * MIB)
 #define MAX_BLOCK_BYTES ((size_t)1 << 49)
 /* How far the memory held may exceed the most that the program has used at once. */
 #define MIN_SLACK_BYTES (32 * MIB)
@@ -83,14 +86,31 @@ static void make_room(struct pool *pool, size_t new_bytes)
     evict_down_to(pool, peak - busy_bytes + MAX(MIN_SLACK_BYTES, peak / 8));
 }
 
+/* Drivers hand out large blocks in 2 MiB steps, so padding one for alignment can cost a whole step.
+ * They align those blocks anyway, as a rule, so padding starts only once one has not been. */
+static enum ferry_status allocate_aligned(struct pool *pool, size_t *bytes, size_t alignment,
+                                          void **allocation)
+{
+    const struct pool_source *source = &pool->source;
+    if (*bytes >= MAX_SLAB_BYTES && !pool->pads_large_blocks) {
+        TRY(source->plugin->allocate(source->device, source->kind, *bytes, allocation));
+        if ((uintptr_t)*allocation % alignment == 0)
+            return FERRY_OK;
+        source->plugin->release(source->device, source->kind, *allocation, *bytes);
+        pool->pads_large_blocks = true;
+    }
+    *bytes += alignment - MIN(alignment, source->alignment);
+    return source->plugin->allocate(source->device, source->kind, *bytes, allocation);
+}
+
 static enum ferry_status slab_create(struct pool *pool, size_t block_bytes, size_t block_count,
                                      size_t alignment, struct slab **result)
 {
     const struct pool_source *source = &pool->source;
-    size_t bytes = block_bytes * block_count + alignment - MIN(alignment, source->alignment);
+    size_t bytes = block_bytes * block_count;
     make_room(pool, bytes);
     void *allocation;
-    TRY(source->plugin->allocate(source->device, source->kind, bytes, &allocation));
+    TRY(allocate_aligned(pool, &bytes, alignment, &allocation));
 
     char *start = (char *)align_up((uintptr_t)allocation, alignment);
     struct slab *slab = calloc(1, sizeof *slab + block_count * sizeof *slab->blocks);
@@ -132,13 +152,24 @@ static enum ferry_status class_grow(struct pool *pool, struct size_class *size_c
     return FERRY_OK;
 }
 
-/* An unused large block of up to twice the size serves sizes that never repeat. */
-static struct slab *find_larger(const struct pool *pool, size_t index, size_t alignment)
+static inline bool suits(const struct slab *slab, size_t bytes)
 {
-    for (size_t i = index + 1; i <= index + CLASSES_PER_DOUBLING && i < POOL_CLASSES; i++) {
+    return slab->block_bytes - bytes <= MAX_WASTED_BYTES; /* false too if it is too small */
+}
+
+/* An unused large block of up to four times the size serves sizes that never repeat. */
+static struct slab *find_larger(const struct pool *pool, size_t index, size_t bytes,
+                                size_t alignment)
+{
+    enum { MOST_TRIED_IN_CLASS = 16 };
+    for (size_t i = index; i <= index + 2 * CLASSES_PER_DOUBLING && i < POOL_CLASSES; i++) {
         struct slab *slab = TAILQ_FIRST(&pool->classes[i].open);
-        if (slab && (slab->block_count == 1 || slab->block_bytes % alignment == 0))
-            return slab;
+        for (int tried = 0; slab && tried < MOST_TRIED_IN_CLASS; tried++) {
+            if (suits(slab, bytes) &&
+                (slab->block_count == 1 || slab->block_bytes % alignment == 0))
+                return slab;
+            slab = TAILQ_NEXT(slab, open_link);
+        }
     }
     return NULL;
 }
@@ -152,9 +183,11 @@ static COLD enum ferry_status find_slab(struct pool *pool, size_t bytes, size_t 
     if (bytes <= pool->source.largest_pooled) {
         size_t block_bytes = align_up(bytes, alignment);
         size_t index = class_index(&block_bytes);
-        *slab = block_bytes >= MIN_SLAB_BYTES ? find_larger(pool, index, alignment) : NULL;
+        *slab = block_bytes >= MIN_SLAB_BYTES ? find_larger(pool, index, bytes, alignment) : NULL;
         if (*slab)
             return FERRY_OK;
+        if (block_bytes > MAX_SLAB_BYTES)
+            block_bytes = align_up(bytes, LARGE_BLOCK_STEP);
         status = class_grow(pool, &pool->classes[index], block_bytes, slab);
     } else {
         status = slab_create(pool, bytes, 1, alignment, slab);
@@ -173,7 +206,7 @@ enum ferry_status pool_allocate(struct pool *pool, size_t bytes, size_t alignmen
         size_t block_bytes = align_up(bytes, alignment);
         slab = TAILQ_FIRST(&pool->classes[class_index(&block_bytes)].open);
     }
-    if (unlikely(!slab))
+    if (unlikely(!slab || !suits(slab, bytes)))
         TRY(find_slab(pool, bytes, alignment, &slab));
 
     size_t i = slab->freed_count ? slab->blocks[--slab->freed_count].freed : slab->used_count;

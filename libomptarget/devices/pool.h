@@ -28,6 +28,7 @@ struct pool {
     size_t held_bytes; /* taken from the plugin */
     size_t idle_bytes; /* of those, in slabs with no block in use */
     size_t peak_busy_bytes;
+    bool pads_large_blocks;
     struct index slabs;    /* by address */
     struct slab *latest;   /* allocated from; the next to be looked for, as a rule */
     struct slab_list idle; /* longest unused first */

@@ -152,6 +152,24 @@ TEST_F(Pool, ReusesEverySizeUpToItsCap)
     }
 }
 
+TEST_F(Pool, LargeBlocksWasteLittleOfTheDevice)
+{
+    start(SIZE_MAX, SIZE_MAX);
+    block first = take(129 * MIB + 1);
+    EXPECT_LT(fake.live_bytes, 129 * MIB + 128 * KIB);
+    pool_release(&pool, first);
+
+    /* One is a little larger, in the same class; the other would leave half of it unused. */
+    block larger = take(130 * MIB), half = take(65 * MIB), found = {};
+    EXPECT_TRUE(pool_find(&pool, larger.address, 130 * MIB, &found));
+    EXPECT_FALSE(pool_find(&pool, half.address, 66 * MIB, &found));
+    pool_release(&pool, larger);
+    block again = take(65 * MIB);
+    EXPECT_FALSE(pool_find(&pool, again.address, 66 * MIB, &found));
+    pool_release(&pool, half);
+    pool_release(&pool, again);
+}
+
 TEST_F(Pool, GivesMemoryBackAndRetriesAtTheExactSize)
 {
     start(SIZE_MAX, SIZE_MAX, 10 * MIB + 1);
