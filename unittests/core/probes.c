@@ -59,6 +59,15 @@ size_t occupied_bytes(void)
 #endif
 }
 
+int counts_untouched_memory(void)
+{
+#ifdef UNDER_SANITIZER
+    return true;
+#else
+    return false;
+#endif
+}
+
 static bool may_allocate(void)
 {
     if (++probes.allocations != probes.failing_allocation)

@@ -23,6 +23,7 @@ size_t heap_bytes(void);
 /* Resident memory, which leaves out the untouched padding of aligned blocks. Under a sanitizer,
  * which adds memory of its own, the same as heap_bytes. */
 size_t occupied_bytes(void);
+int counts_untouched_memory(void);
 
 #ifdef __cplusplus
 }

@@ -362,9 +362,13 @@ protected:
         Maps().add(host_variable, PARAM).launch(increment_id);
     }
 
-    static size_t bookkeeping_bytes()
+    /* Device memory is resident only where something was copied to it. */
+    bool fills_device_memory = false;
+
+    size_t bookkeeping_bytes() const
     {
-        return occupied_bytes() - fake.live_bytes;
+        return occupied_bytes() -
+               (fills_device_memory || counts_untouched_memory() ? fake.live_bytes : 0);
     }
 
     /* The heap and the device are asked for memory in chunks, not for each mapping. */
@@ -381,7 +385,8 @@ protected:
             printf("%s, %zu: %zu bytes, %.0f ns to map and %.0f ns to unmap each\n", what.c_str(),
                    count, bytes, (mapped - start) * 1e9 / static_cast<double>(count),
                    (cpu_seconds() - mapped) * 1e9 / static_cast<double>(count));
-        EXPECT_LT(bytes, 160U) << what;
+        /* The records and two indexes may each have a huge page that is nearly unused. */
+        EXPECT_LT(bytes, 160 + 3 * (2 * MIB) / count) << what;
         EXPECT_LT(cost.allocations, count / 5) << what;
         EXPECT_LT(cost.device_allocations, count / 1000) << what;
     }
@@ -428,6 +433,7 @@ TEST_F(Scale, AMapperOverALongArray)
     for (size_t count : is_full_size ? sizes(1000000) : std::vector<size_t>{300000})
         expect_success([&] {
             start();
+            fills_device_memory = true;
             std::vector<Node> nodes(count);
             std::vector<uint64_t> words(count * Node::LENGTH, 1);
             for (size_t i = 0; i < count; i++)
