@@ -183,12 +183,13 @@ static COLD enum ferry_status find_slab(struct pool *pool, size_t bytes, size_t 
     if (bytes <= pool->source.largest_pooled) {
         size_t block_bytes = align_up(bytes, alignment);
         size_t index = class_index(&block_bytes);
+        struct size_class *size_class = &pool->classes[index];
         *slab = block_bytes >= MIN_SLAB_BYTES ? find_larger(pool, index, bytes, alignment) : NULL;
         if (*slab)
             return FERRY_OK;
         if (block_bytes > MAX_SLAB_BYTES)
             block_bytes = align_up(bytes, LARGE_BLOCK_STEP);
-        status = class_grow(pool, &pool->classes[index], block_bytes, slab);
+        status = class_grow(pool, size_class, block_bytes, slab);
     } else {
         status = slab_create(pool, bytes, 1, alignment, slab);
     }
