@@ -386,7 +386,7 @@ protected:
                    count, bytes, (mapped - start) * 1e9 / static_cast<double>(count),
                    (cpu_seconds() - mapped) * 1e9 / static_cast<double>(count));
         /* The records and two indexes may each have a huge page that is nearly unused. */
-        EXPECT_LT(bytes, 160 + 3 * (2 * MIB) / count) << what;
+        EXPECT_LT(bytes, 160 + 3 * (size_t{2} << 20) / count) << what;
         EXPECT_LT(cost.allocations, count / 5) << what;
         EXPECT_LT(cost.device_allocations, count / 1000) << what;
     }
