@@ -22,6 +22,7 @@ add_library(omptarget SHARED ${core_sources})
 target_link_libraries(omptarget PUBLIC ferry_headers
                       PRIVATE omptarget_headers libomp Threads::Threads)
 set_target_properties(omptarget PROPERTIES SOVERSION 22.1 LIBRARY_OUTPUT_DIRECTORY ${FERRY_LIB_DIR}
+                      INSTALL_RPATH $ORIGIN/libomp
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # Exit and fork handlers point into the library, so it is never unloaded.
 target_link_options(omptarget PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions

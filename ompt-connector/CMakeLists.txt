@@ -1,12 +1,5 @@
 # The connector is part of libomptarget: it reads the core's records of a construct in place.
-set(has_tools_header OFF)
-if(EXISTS ${FERRY_OMP_INCLUDE_DIR}/omp-tools.h)
-    set(has_tools_header ON)
-endif()
-option(LIBOMPTARGET_OMPT_SUPPORT "Report device events to OMPT tools" ${has_tools_header})
-if(LIBOMPTARGET_OMPT_SUPPORT AND NOT has_tools_header)
-    message(FATAL_ERROR "LIBOMPTARGET_OMPT_SUPPORT needs omp-tools.h in ${FERRY_OMP_INCLUDE_DIR}")
-endif()
+option(LIBOMPTARGET_OMPT_SUPPORT "Report device events to OMPT tools" ON)
 
 target_compile_definitions(omptarget_headers INTERFACE
                            FERRY_OMPT_SUPPORT=$<BOOL:${LIBOMPTARGET_OMPT_SUPPORT}>)

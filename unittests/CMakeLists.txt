@@ -4,6 +4,19 @@ find_package(GTest REQUIRED)
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
+# LLVM's own runtime, which tests and benchmarks compare with, under every name that is asked for.
+if(EXISTS ${FERRY_LLVM_LIB_DIR}/libomptarget.so.22.1)
+    set(peer ${PROJECT_BINARY_DIR}/llvm-runtime)
+    file(MAKE_DIRECTORY ${peer})
+    foreach(suffix "" .19.1 .20.1 .21.1 .22.1 .23.1)
+        file(CREATE_LINK ${FERRY_LLVM_LIB_DIR}/libomptarget.so.22.1 ${peer}/libomptarget.so${suffix}
+             SYMBOLIC)
+    endforeach()
+    foreach(name libomp.so libomp.so.5)
+        file(CREATE_LINK ${libomp_file} ${peer}/${name} SYMBOLIC)
+    endforeach()
+endif()
+
 add_subdirectory(sim)
 add_subdirectory(core)
 add_subdirectory(fuzz)

@@ -40,6 +40,12 @@ const char *tool_libdir(void)
     return libdir;
 }
 
+char *tool_private_libomp(void)
+{
+    g_autofree char *folder = g_build_filename(tool_libdir(), "libomp", NULL);
+    return g_file_test(folder, G_FILE_TEST_IS_DIR) ? g_steal_pointer(&folder) : NULL;
+}
+
 void tool_exec(char *const *argv)
 {
     execvp(argv[0], argv);

@@ -14,6 +14,10 @@ _Noreturn void tool_fail(int status, const char *format, ...) G_GNUC_PRINTF(2, 3
 const char *tool_bindir(void);
 const char *tool_libdir(void);
 
+/* The folder of the libomp that Ferry keeps where the system has another version, or NULL. The
+ * caller frees it. */
+char *tool_private_libomp(void);
+
 /* Becomes the command. Failure exits with a shell's status: 127 if not found, else 126. */
 _Noreturn void tool_exec(char *const *argv);
 

@@ -2,6 +2,8 @@
 
 #include "common/tool.h"
 
+#include <stdlib.h>
+
 static void read_dynamic_section(struct program *program, Elf_Scn *section, size_t strings)
 {
     Elf_Data *data = elf_getdata(section, NULL);
@@ -39,6 +41,8 @@ gboolean program_open(const char *path, struct program *program, GError **error)
     if (!program->file)
         return FALSE;
 
+    g_autofree char *real_path = realpath(path, NULL);
+    program->folder = g_path_get_dirname(real_path ? real_path : path);
     elf_version(EV_CURRENT);
     program->elf = elf_memory(g_mapped_file_get_contents(program->file),
                               g_mapped_file_get_length(program->file));
@@ -60,6 +64,21 @@ void program_close(struct program *program)
 {
     elf_end(program->elf);
     g_mapped_file_unref(program->file);
+    g_free(program->folder);
+}
+
+char *program_folder_with(const struct program *program, const char *library)
+{
+    g_autoptr(GString) list = g_string_new(program->search_path);
+    g_string_replace(list, "${ORIGIN}", program->folder, 0);
+    g_string_replace(list, "$ORIGIN", program->folder, 0);
+    g_auto(GStrv) folders = g_strsplit(list->str, ":", -1);
+    for (char **folder = folders; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, library, NULL);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return g_canonicalize_filename(*folder, NULL);
+    }
+    return NULL;
 }
 
 gboolean program_library_is_provided(const struct program *program)

@@ -6,6 +6,7 @@
 #include <glib.h>
 
 struct program {
+    char *folder;
     GMappedFile *file;
     Elf *elf;
     const char *offload_library; /* the libomptarget that it asks for, or NULL */
@@ -20,6 +21,10 @@ char *program_find(const char *name);
 /* Fails if the file is missing or is not ELF. */
 gboolean program_open(const char *path, struct program *program, GError **error);
 void program_close(struct program *program);
+
+/* The first folder on the program's own search path that holds the library, or NULL. The caller
+ * frees it. */
+char *program_folder_with(const struct program *program, const char *library);
 
 /* Whether Ferry has a library by the name in `offload_library`. */
 gboolean program_library_is_provided(const struct program *program);

@@ -13,22 +13,40 @@ void redirect_prepend(const char *variable, const char *item)
     g_setenv(variable, list, TRUE);
 }
 
-/* LD_LIBRARY_PATH beats DT_RUNPATH and the system's folders, but DT_RPATH beats it. Only a program
- * that itself asks for libomptarget, and has no DT_RPATH, is sure to follow it. */
-static gboolean follows_library_path(const char *name)
+/* Without this, the program would get the system's libomp, which is too old for Ferry. It goes
+ * last, so that a libomp on the user's own path wins. */
+static void offer_private_libomp(void)
+{
+    g_autofree char *folder = tool_private_libomp();
+    if (!folder)
+        return;
+    g_autofree char *list = g_strjoin(":", g_getenv("LD_LIBRARY_PATH"), folder, NULL);
+    g_setenv("LD_LIBRARY_PATH", list, TRUE);
+}
+
+struct loading_habits {
+    /* LD_LIBRARY_PATH beats DT_RUNPATH and the system's folders, but DT_RPATH beats it. Only a
+     * program that itself asks for libomptarget, and has no DT_RPATH, is sure to follow it. */
+    gboolean follows_library_path;
+    gboolean brings_libomp;
+};
+
+static struct loading_habits examine(const char *name)
 {
     struct program program;
     g_autofree char *path = program_find(name);
     if (!program_open(path, &program, NULL))
-        return FALSE;
+        return (struct loading_habits){0};
 
     if (program.offload_library && !program_library_is_provided(&program))
         tool_fail(TOOL_EXIT_FAILURE,
                   "%s needs %s, which %s does not hold; rebuild it with ferry-cc", name,
                   program.offload_library, tool_libdir());
-    gboolean follows = program.offload_library && !program.has_rpath;
+    g_autofree char *libomp_folder = program_folder_with(&program, "libomp.so.5");
+    struct loading_habits habits = {program.offload_library && !program.has_rpath,
+                                    libomp_folder != NULL};
     program_close(&program);
-    return follows;
+    return habits;
 }
 
 void redirect_to_ferry(const char *program)
@@ -38,7 +56,10 @@ void redirect_to_ferry(const char *program)
         tool_fail(TOOL_EXIT_FAILURE, "the loader cannot search %s, whose name has ':' or ';'",
                   libdir);
     redirect_prepend("LD_LIBRARY_PATH", libdir);
-    if (follows_library_path(program))
+    struct loading_habits habits = examine(program);
+    if (!habits.brings_libomp)
+        offer_private_libomp();
+    if (habits.follows_library_path)
         return;
 
     g_autofree char *audit = g_build_filename(libdir, "ferry-audit.so", NULL);

@@ -162,12 +162,9 @@ static void settle_problems(const struct placement *placement)
 static json_t *list_notes(const struct program *program, const GArray *images)
 {
     json_t *notes = json_array();
-    g_auto(GStrv) folders = g_strsplit(program->search_path ? program->search_path : "", ":", -1);
-    gboolean finds_ferry = FALSE;
-    for (char **folder = folders; *folder; folder++) {
-        g_autofree char *plain = g_canonicalize_filename(*folder, NULL);
-        finds_ferry |= strcmp(plain, tool_libdir()) == 0;
-    }
+    g_autofree char *folder =
+        program->offload_library ? program_folder_with(program, program->offload_library) : NULL;
+    gboolean finds_ferry = g_strcmp0(folder, tool_libdir()) == 0;
     const char *policy = g_getenv("OMP_TARGET_OFFLOAD");
 
     if (images->len == 0)

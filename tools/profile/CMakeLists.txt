@@ -5,7 +5,7 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 add_library(ferry-profile MODULE tool/tool.c tool/writer.c tool/own_reader.c)
 set_target_properties(ferry-profile PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${FERRY_LIB_DIR})
 target_include_directories(ferry-profile PRIVATE ..)
-target_include_directories(ferry-profile SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/libomp-include)
+target_include_directories(ferry-profile SYSTEM PRIVATE ${FERRY_OMP_INCLUDE_DIR})
 target_compile_definitions(ferry-profile PRIVATE FERRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ferry-profile PRIVATE ferry_headers PkgConfig::XXHASH Threads::Threads)
 # Fork and thread-exit handlers point into it.

@@ -16,14 +16,6 @@ ferry_add_wrapper(ferry-cc LANGUAGE_C clang)
 ferry_add_wrapper(ferry-c++ LANGUAGE_CXX clang++)
 ferry_add_wrapper(ferry-fc LANGUAGE_FORTRAN flang)
 
-# Debian installs libomp's headers for one clang at a time. The others borrow them through links.
-file(MAKE_DIRECTORY ${FERRY_LIB_DIR}/libomp-include)
-foreach(header omp.h ompx.h omp-tools.h)
-    file(CREATE_LINK ${FERRY_OMP_INCLUDE_DIR}/${header} ${FERRY_LIB_DIR}/libomp-include/${header}
-         SYMBOLIC)
-endforeach()
-install(DIRECTORY ${FERRY_LIB_DIR}/libomp-include DESTINATION ${FERRY_LIB_SUBDIR})
-
 # Scripts that the compilers call.
 foreach(script explain-undefined flang-lto/flang flang-lto/ptxas)
     configure_file(${script} ${FERRY_LIB_DIR}/${script} COPYONLY)

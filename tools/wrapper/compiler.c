@@ -54,6 +54,14 @@ char *compiler_find_file(const struct compiler *compiler, const char *name)
     return found ? g_steal_pointer(&path) : NULL;
 }
 
+gboolean compiler_has_own_libomp(const struct compiler *compiler)
+{
+    g_autofree char *resources = NULL;
+    ask(compiler, (const char *[]){"-print-resource-dir", NULL}, &resources);
+    g_autofree char *header = g_build_filename(g_strchomp(resources), "include/omp.h", NULL);
+    return g_file_test(header, G_FILE_TEST_EXISTS);
+}
+
 /* A dry run leaves the search, and the judgement of what it finds, to the compiler. */
 gboolean compiler_finds_rocm_libraries(const struct compiler *compiler, const char *architecture,
                                        const char *code_object_option)

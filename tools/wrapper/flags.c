@@ -202,12 +202,23 @@ static void add_shared_sanitizer(GPtrArray *command, const struct compiler *comp
     add_run_path(command, folder);
 }
 
+/* Ferry has a libomp of its own where the system's is another version. */
+static void add_private_libomp(GPtrArray *command, const struct compiler *compiler)
+{
+    g_autofree char *folder = tool_private_libomp();
+    if (folder && !compiler_has_own_libomp(compiler)) {
+        add(command, "-L%s", folder);
+        add_run_path(command, folder);
+    }
+}
+
 void flags_add_link(GPtrArray *command, const struct compiler *compiler,
                     const struct request *request)
 {
     const char *libdir = tool_libdir();
     add(command, "-L%s", libdir);
     add_run_path(command, libdir);
+    add_private_libomp(command, compiler);
     if (request->sanitizer_runtime && targets(request, VENDOR_CPU))
         add_shared_sanitizer(command, compiler, request->sanitizer_runtime);
 

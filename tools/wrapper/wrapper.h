@@ -42,6 +42,7 @@ void compiler_find(struct compiler *compiler, enum language language, const char
 const char *compiler_setting(enum language language);
 /* The path of one of the compiler's own files, or NULL. The caller frees it. */
 char *compiler_find_file(const struct compiler *compiler, const char *name);
+gboolean compiler_has_own_libomp(const struct compiler *compiler);
 gboolean compiler_finds_rocm_libraries(const struct compiler *compiler, const char *architecture,
                                        const char *code_object_option);
 

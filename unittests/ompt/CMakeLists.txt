@@ -17,7 +17,7 @@ endif()
 
 function(add_tool_library name)
     add_library(${name} MODULE ${ARGN})
-    target_include_directories(${name} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/libomp-include)
+    target_include_directories(${name} SYSTEM PRIVATE ${FERRY_OMP_INCLUDE_DIR})
     target_link_libraries(${name} PRIVATE ferry_headers)
 endfunction()
 add_tool_library(ompt-forward forward.c)

@@ -6,7 +6,7 @@ import sys
 import unittest
 
 from profiling import EXAMPLES, HERE, ProfileTest, counts
-from support import BUILD, CC, FERRY
+from support import BUILD, CC, FERRY, PLAIN_CLANG
 from test_devices import HAS_SIMULATOR
 
 SMALL = ("-DSIDE=32", "-DSTEPS=10", "-lm")
@@ -99,14 +99,8 @@ class OtherBuilds(ProfileTest):
         self.assertNotIn("Build with -g", report)
 
     def test_a_program_built_for_another_runtime(self):
-        flags = [
-            "-fopenmp",
-            "-fopenmp-targets=x86_64-pc-linux-gnu",
-            "-nogpulib",
-            "-fno-pie",
-            "-no-pie",
-        ]
-        self.build("waste.c", *flags, f"-L{BUILD}/lib/ferry", compiler="clang-22")
+        flags = [*PLAIN_CLANG[1:], "-nogpulib", "-fno-pie", "-no-pie", f"-L{BUILD}/lib/ferry"]
+        self.build("waste.c", *flags, compiler=PLAIN_CLANG[0])
         profile = self.profile("--waste", "./waste", "routines")
         self.assertEqual(findings(profile).keys(), expectations()["routines"].keys())
 

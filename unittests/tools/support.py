@@ -12,6 +12,9 @@ SOURCES = Path(__file__).resolve().parent
 FERRY = BUILD / "bin/ferry"
 CC = BUILD / "bin/ferry-cc"
 LIBDIR = BUILD / "lib/ferry"
+# Plain clang, told where libomp is if the system has another version.
+PLAIN_CLANG = ["clang-22", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]
+PLAIN_CLANG += ["-Qunused-arguments", f"-idirafter{LIBDIR}/libomp-include", f"-L{LIBDIR}/libomp"]
 # Prints the device that ran its region and the library that launched it, then its arguments.
 WHERE = SOURCES / "where.c"
 # A program that loads a sanitised Ferry must bring the sanitizer's runtime.

@@ -1,6 +1,8 @@
 import os
+import re
+import shutil
 
-from support import FERRY, LIBDIR, WHERE, CommandTest
+from support import FERRY, LIBDIR, PLAIN_CLANG, WHERE, CommandTest
 
 
 class Run(CommandTest):
@@ -9,12 +11,11 @@ class Run(CommandTest):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        offload = ["clang-22", "-fopenmp", "-fopenmp-targets=x86_64-pc-linux-gnu"]
-        cls.call(*offload, "-c", WHERE)
+        cls.call(*PLAIN_CLANG, "-c", WHERE)
         sanitizer = cls.sanitizer_runtime()
         for name, tags in ("runpath", "enable"), ("rpath", "disable"):
             search = f"-Wl,--{tags}-new-dtags,-rpath,$ORIGIN"
-            cls.call(*offload, *sanitizer, "where.o", f"-L{LIBDIR}", search, "-o", name)
+            cls.call(*PLAIN_CLANG, *sanitizer, "where.o", f"-L{LIBDIR}", search, "-o", name)
         for library in LIBDIR.glob("libomptarget.so*"):
             (cls.folder / library.name).write_text("not a library")
 
@@ -23,6 +24,16 @@ class Run(CommandTest):
             self.assert_refused("libomptarget", program, status=127)
             self.assert_runs_on_ferry(FERRY, "run", program, LD_LIBRARY_PATH=self.folder)
             self.assert_runs_on_ferry(FERRY, "run", "sh", "-c", f"LD_LIBRARY_PATH=. {program}")
+
+    def test_a_program_keeps_its_own_libomp(self):
+        own = self.folder / "own"
+        own.mkdir()
+        found = self.quiet(FERRY, "run", "ldd", LIBDIR / "libomptarget.so")
+        shutil.copy(re.search(r"libomp.so.5 => (.*) \(", found)[1], own)
+        flags = [*self.sanitizer_runtime(), f"-L{LIBDIR}", "-Wl,-rpath,$ORIGIN/own"]
+        self.call(*PLAIN_CLANG, *flags, "where.o", "-o", "bringing")
+        loaded = self.call(FERRY, "run", "./bringing", LD_DEBUG="libs").stderr
+        self.assertIn(f"calling init: {own}/libomp.so.5", loaded)
 
     def test_a_program_is_found_on_the_path(self):
         self.assert_runs_on_ferry(FERRY, "run", "rpath", PATH=f"{self.folder}:{os.defpath}")
