@@ -1,16 +1,10 @@
 /* Barriers, and the constructs that pick one thread of a team. */
 #include "team.h"
 
-enum {
-    /* What the warps of a team add to `arrivals` between them, whatever their number. */
-    BARRIER_ROUND = 64,
-    /* The compiler does not say how large a copyprivate variable is. */
-    COPYPRIVATE_BYTES = 4096,
-    COPYPRIVATE_GUARD = 0x7e57ab1e,
-};
+/* What the warps of a team add to `arrivals` between them, whatever their number. */
+enum { BARRIER_ROUND = 64 };
 
 static UNINITIALIZED SHARED uint32_t arrivals;
-static UNINITIALIZED void **SHARED copyprivate_list;
 
 void barriers_start(void)
 {
@@ -92,46 +86,6 @@ int32_t __kmpc_single(CALLER)
 void __kmpc_end_masked(CALLER) {}
 void __kmpc_end_master(CALLER) {}
 void __kmpc_end_single(CALLER) {}
-
-typedef void list_copier(void **to, void **from);
-
-/* Copies the caller's variables to the heap, where the others can read them. */
-static void **copyprivate_stage(void **list, size_t count, list_copier *copy)
-{
-    struct staged {
-        _Alignas(16) char value[COPYPRIVATE_BYTES];
-        uint32_t guard;
-    };
-    size_t list_bytes = __builtin_align_up(count * sizeof *list, _Alignof(struct staged));
-    void **staged_list = heap_require(list_bytes + count * sizeof(struct staged));
-    struct staged *staged = (struct staged *)((char *)staged_list + list_bytes);
-    for (size_t i = 0; i < count; i++) {
-        staged[i] = (struct staged){.guard = COPYPRIVATE_GUARD};
-        staged_list[i] = staged[i].value;
-    }
-    copy(staged_list, list);
-    for (size_t i = 0; i < count; i++)
-        if (staged[i].guard != COPYPRIVATE_GUARD)
-            gpu_fail("a copyprivate variable is larger than 4096 bytes");
-    return staged_list;
-}
-
-void __kmpc_copyprivate(CALLER, size_t list_bytes, void **list, list_copier *copy,
-                        int32_t is_source)
-{
-    if (thread_is_alone())
-        return;
-    /* Keep the value inside this branch. Were it in scope at the loads, OpenMPOpt would give each
-     * thread its own version of it, and not the one that the source stored. */
-    if (is_source)
-        copyprivate_list = copyprivate_stage(list, list_bytes / sizeof *list, copy);
-    __kmpc_barrier(NULL, 0);
-    if (!is_source)
-        copy(list, copyprivate_list);
-    __kmpc_barrier(NULL, 0);
-    if (is_source)
-        free(copyprivate_list);
-}
 
 /* Cancellation is off, as omp_get_cancellation reports. */
 int32_t __kmpc_cancel(CALLER, UNUSED int32_t construct)

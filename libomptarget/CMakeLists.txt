@@ -1,7 +1,9 @@
 set(core_sources
     abi/constructs.c abi/copies.c abi/devices.c abi/interop.c abi/memory.c abi/registration.c
-    abi/selection.c abi/versions.c
-    devices/box.c devices/device.c devices/pinning.c devices/plugins.c devices/pool.c
+    abi/selection.c
+    compilers/sections.c compilers/subscripts.c compilers/versions.c
+    devices/device.c devices/handed_out.c devices/pieces.c devices/pinning.c
+    devices/plugins.c devices/pool.c
     devices/queue.c devices/staging.c devices/stamps.c
     launch/environment.c launch/grid.c launch/lane.c launch/region.c launch/transfer.c
     mapping/allocate.c mapping/attach.c mapping/commit.c mapping/decode.c mapping/enter.c
@@ -10,8 +12,8 @@ set(core_sources
     observe/events.c observe/log.c
     registry/image_kind.c registry/kernel.c registry/module.c registry/offer.c registry/registry.c
     registry/requirements.c
-    support/arena.c
-    support/diagnostics.c support/host_copy.c support/index.c support/memo.c support/settings.c
+    support/arena.c support/box.c
+    support/diagnostics.c support/ending.c support/host_copy.c support/index.c support/memo.c support/settings.c
     support/source.c support/vector.c)
 
 add_library(omptarget_headers INTERFACE)

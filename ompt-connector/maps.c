@@ -59,7 +59,7 @@ static struct ferry_ompt_mapping describe(struct memo *names, const struct mappi
                                        .name = names_variable(names, mapping->name),
                                        .place = names_place(names, mapping->ident),
                                        .references = mapping->references + mapping->holds,
-                                       .permanent = mapping->permanent};
+                                       .permanent = mapping->permanent != NOT_PERMANENT};
 }
 
 int maps_visit(int device_number, ferry_ompt_mapping_visitor_t visit, void *context)

@@ -1,11 +1,11 @@
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.74)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-add_library(ferry_tool_common STATIC common/tool.c common/machine.c)
+add_library(ferry_tool_common STATIC common/tool.c common/machine.c common/program.c)
 target_include_directories(ferry_tool_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(ferry_tool_common PUBLIC FERRY_VERSION="${PROJECT_VERSION}"
                            PRIVATE FERRY_LIB_SUBDIR="${FERRY_LIB_SUBDIR}")
-target_link_libraries(ferry_tool_common PUBLIC PkgConfig::GLIB PkgConfig::JANSSON)
+target_link_libraries(ferry_tool_common PUBLIC PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::LIBELF)
 
 # ferry_add_tool(NAME SOURCES...) makes and installs bin/NAME.
 function(ferry_add_tool name)

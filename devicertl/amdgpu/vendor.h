@@ -5,6 +5,14 @@
 
 #define GPU_LANES_RUN_APART 0
 
+/* A wave has at most 64 MiB on gfx12, and less on earlier GPUs. */
+#define GPU_MAX_STACK_BYTES ((64 << 20) / gpu_warp_size())
+
+static inline bool gpu_is_on_stack(const void *address)
+{
+    return __builtin_amdgcn_is_private((const __attribute__((address_space(0))) void *)address);
+}
+
 #define CONSTANT __attribute__((address_space(4)))
 #define HIDDEN_ARGUMENT(type, offset) \
     (((const __typeof__(type)         \

@@ -5,6 +5,14 @@
 /* Whether a lane can spin until another lane of its warp has done something. */
 #define GPU_LANES_RUN_APART 1
 
+/* The most stack that the hardware can give a thread. */
+#define GPU_MAX_STACK_BYTES (512 << 10)
+
+static inline bool gpu_is_on_stack(const void *address)
+{
+    return __nvvm_isspacep_local(address);
+}
+
 #define GPU_DIMENSION_QUERY(name, special_register)                              \
     static inline uint32_t name(int dimension)                                   \
     {                                                                            \

@@ -16,6 +16,7 @@ struct ferry_plugin_report {
     const char *problem; /* why it offers no device, or NULL */
     uint32_t device_count;
     const struct ferry_device_info *devices;
+    const char *driver; /* the file that the plugin loaded, or NULL */
 };
 
 struct ferry_image_verdict {

@@ -242,6 +242,22 @@ struct ferry_plugin {
     /* Optional. True if the range is pinned, as by the program's own calls to the driver, so that
      * copies may name it as it is. */
     bool (*is_pinned)(struct ferry_device *device, const void *address, size_t bytes);
+
+    /* Optional. The core is done with a block's contents but would like to use the block again.
+     * True if the system can meanwhile take its memory for whoever runs short. */
+    bool (*release_lazily)(struct ferry_device *device, enum ferry_memory_kind kind, void *address,
+                           size_t bytes);
+
+    /* Optional. True for ordinary host memory, which the driver knows nothing about. Under unified
+     * shared memory a program may pass that as the device's, and the host then copies or fills. */
+    bool (*is_unknown_memory)(const void *address);
+
+    /* Optional. The file of the driver that `probe` loaded, or NULL. */
+    const char *(*driver_file)(void);
+
+    /* Optional, and for built-in plugins only. Called when an image for this plugin is registered,
+     * which is before the program constructs its static objects. It must not start the driver. */
+    void (*prepare_for_exit)(void);
 };
 
 /* May be called more than once. It must not touch a driver; that is for `probe`. */

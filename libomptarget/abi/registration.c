@@ -1,6 +1,7 @@
 #include "observe/events.h"
 #include "registry/registry.h"
 #include "support/diagnostics.h"
+#include "support/ending.h"
 
 static void register_or_die(const struct __tgt_bin_desc *desc, const int64_t *flags_begin,
                             const int64_t *flags_end)
@@ -26,7 +27,8 @@ void register_short_descriptor(const struct __tgt_bin_desc *desc)
 
 void __tgt_unregister_lib(struct __tgt_bin_desc *desc)
 {
-    registry_remove(desc);
+    if (!atomic_load(&ending_has_begun))
+        registry_remove(desc);
 }
 
 void __tgt_register_requires(int64_t flags)

@@ -4,6 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define WITHHELD_HOST_BYTES (48 * MIB)
+#define MIN_WITHHELD_BYTES (8 * MIB)
+enum { WITHHELD_SHARE = 128, EXCESS_SHARE = 256 }; /* of the device's memory */
+
+/* The open devices whose memory is the host's. */
+static struct device *_Atomic host_memory_users;
+
 static void init_lock(struct device *device)
 {
     device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
@@ -24,6 +31,17 @@ struct device *device_create(const struct plugin *plugin, uint32_t ordinal, int 
     return device;
 }
 
+/* The most that a pool keeps unused where nobody else can get at it. On a GPU a larger cache gains
+ * little, since copying that much takes far longer than allocating it. */
+static size_t withheld_limit(const struct device *device, enum ferry_memory_kind kind)
+{
+    if (settings.pool_idle_bytes != UINT64_MAX)
+        return settings.pool_idle_bytes;
+    if (device->operations->release_lazily || kind == FERRY_MEMORY_PINNED)
+        return WITHHELD_HOST_BYTES;
+    return MAX(device->info->memory_bytes / WITHHELD_SHARE, MIN_WITHHELD_BYTES);
+}
+
 static void init_pools(struct device *device, struct ferry_device *handle)
 {
     struct pool_source source = {
@@ -33,9 +51,12 @@ static void init_pools(struct device *device, struct ferry_device *handle)
         .largest_pooled = settings.largest_pooled_bytes,
         .idle_limit = settings.pool_idle_bytes != UINT64_MAX ? settings.pool_idle_bytes
                                                              : device->info->memory_bytes / 4,
+        .excess_limit = device->info->memory_bytes / EXCESS_SHARE,
     };
-    for (source.kind = FERRY_MEMORY_DEVICE; source.kind <= FERRY_MEMORY_MANAGED; source.kind++)
+    for (source.kind = FERRY_MEMORY_DEVICE; source.kind <= FERRY_MEMORY_MANAGED; source.kind++) {
+        source.withheld_limit = MIN(withheld_limit(device, source.kind), source.idle_limit);
         pool_init(&device->pools[source.kind], &source);
+    }
 }
 
 enum ferry_status device_open(struct device *device, bool unified_shared_memory)
@@ -61,6 +82,10 @@ enum ferry_status device_open(struct device *device, bool unified_shared_memory)
     device_unlock(device);
     if (!is_first)
         device->operations->close_device(handle);
+    if (is_first && device_is_immediate(device))
+        while (!atomic_compare_exchange_weak(&host_memory_users, &device->next_host_memory_user,
+                                             device))
+            continue;
     return FERRY_OK;
 }
 
@@ -90,9 +115,13 @@ void device_after_fork(struct device *device)
 static enum ferry_status allocate(struct device *device, enum ferry_memory_kind kind, size_t bytes,
                                   size_t alignment, struct block *block)
 {
-    device_lock(device);
-    enum ferry_status status = pool_allocate(&device->pools[kind], bytes, alignment, 1, block);
-    device_unlock(device);
+    enum ferry_status status;
+    bool has_retried = false;
+    do {
+        device_lock(device);
+        status = pool_allocate(&device->pools[kind], bytes, alignment, 1, block);
+        device_unlock(device);
+    } while (device_should_retry(device, status, &has_retried));
     return status;
 }
 
@@ -102,6 +131,9 @@ enum ferry_status device_allocate(struct device *device, enum ferry_memory_kind 
     /* GPU libraries expect what their driver's allocator gives. A type's alignment divides its
      * size, which covers over-aligned types too. */
     size_t alignment = MAX(alignment_of(bytes, 256), MIN(device->info->alignment, 256));
+    /* A program may map memory that the host can use. The extra byte keeps the end of such a
+     * mapping from being the start of another block. */
+    bytes += kind != FERRY_MEMORY_DEVICE && bytes < SIZE_MAX;
     struct block block;
     TRY(allocate(device, kind, bytes, alignment, &block));
     if (kind == FERRY_MEMORY_PINNED)
@@ -132,15 +164,22 @@ void device_trim(struct device *device)
     device_unlock(device);
 }
 
+void device_relieve(struct device *device)
+{
+    device_trim(device);
+    for (struct device *other = host_memory_users; other; other = other->next_host_memory_user)
+        device_trim(other);
+}
+
 enum ferry_status device_buffer_grow(struct device *device, struct device_buffer *buffer,
                                      size_t bytes)
 {
     device_buffer_free(device, buffer);
     bytes = align_up(bytes, POOL_MAX_ALIGNMENT);
     enum ferry_status status =
-        allocate(device, FERRY_MEMORY_DEVICE, bytes, POOL_MAX_ALIGNMENT, &buffer->block);
+        allocate(device, buffer->kind, bytes, POOL_MAX_ALIGNMENT, &buffer->block);
     if (status != FERRY_OK)
-        return fail(status, "device %d cannot give a region %zu bytes of working memory: %s",
+        return fail(status, "device %d cannot give a construct %zu bytes of working memory: %s",
                     device->number, bytes, failure());
     buffer->bytes = bytes;
     return FERRY_OK;
@@ -151,7 +190,7 @@ void device_buffer_free(struct device *device, struct device_buffer *buffer)
     if (buffer->bytes == 0)
         return;
     device_lock(device);
-    pool_release(&device->pools[FERRY_MEMORY_DEVICE], buffer->block);
+    pool_release(&device->pools[buffer->kind], buffer->block);
     device_unlock(device);
-    *buffer = (struct device_buffer){0};
+    *buffer = (struct device_buffer){.kind = buffer->kind};
 }

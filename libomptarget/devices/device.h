@@ -24,6 +24,7 @@ struct device {
     atomic_bool contended;                 /* a construct has had to wait for another */
     atomic_bool has_pinned_memory;
     atomic_uint deferred_regions;
+    struct device *next_host_memory_user;
 
     /* The lock guards all that follows. Its holder calls no tool, dlopen or user code. */
     _Alignas(64) pthread_mutex_t lock;
@@ -36,8 +37,10 @@ struct device {
     struct pool pools[MEMORY_KINDS];
 };
 
-/* Device memory that is reused from one construct to the next. A zeroed buffer is empty. */
+/* Memory that is reused from one construct to the next. A zeroed buffer is empty, and for device
+ * memory. */
 struct device_buffer {
+    enum ferry_memory_kind kind;
     struct block block;
     size_t bytes;
 };
@@ -98,6 +101,31 @@ MUST_CHECK enum ferry_status device_allocate(struct device *device, enum ferry_m
 MUST_CHECK enum ferry_status device_free(struct device *device, enum ferry_memory_kind kind,
                                          void *address);
 void device_trim(struct device *device);
+
+/* Gives back what this device's pools keep unused, and what the CPU devices' do. */
+COLD void device_relieve(struct device *device);
+
+/* For the loop round anything that may need memory, the driver's own included. After the first
+ * failure for lack of it, this makes what room it can and answers true. */
+static inline bool device_should_retry(struct device *device, enum ferry_status status,
+                                       bool *has_retried)
+{
+    if (likely(status != FERRY_OUT_OF_MEMORY) || *has_retried)
+        return false;
+    device_relieve(device);
+    return *has_retried = true;
+}
+
+/* The result of `call`, made a second time if device_should_retry says so. */
+#define WITH_ROOM(device, call)                                     \
+    __extension__({                                                 \
+        enum ferry_status attempt;                                  \
+        bool has_retried = false;                                   \
+        do                                                          \
+            attempt = (call);                                       \
+        while (device_should_retry(device, attempt, &has_retried)); \
+        attempt;                                                    \
+    })
 
 /* Replaces the buffer by a larger one, aligned to POOL_MAX_ALIGNMENT. Its contents are lost. */
 MUST_CHECK enum ferry_status device_buffer_grow(struct device *device, struct device_buffer *buffer,

@@ -45,12 +45,22 @@ const char *plugins_library_folder(void)
     return library_folder ? library_folder : ".";
 }
 
-static void add_file(const char *folder, const char *separator, const char *file, const char *name)
+static void add_file(const char *folder, const char *separator, const char *file)
 {
     char *path;
     if (asprintf(&path, "%s%s%s", folder, separator, file) < 0)
         or_die(NULL);
-    *vector_push(&files) = (struct plugin_file){.path = path, .built_in_name = name};
+    *vector_push(&files) = (struct plugin_file){.path = path};
+}
+
+static char *built_in_path(const char *name)
+{
+    char *path;
+    if (!library_folder)
+        die("cannot tell which folder libomptarget was loaded from, so its plugins are lost");
+    if (asprintf(&path, "%s/plugins/ferry-%s.so", library_folder, name) < 0)
+        or_die(NULL);
+    return path;
 }
 
 static int is_plugin_name(const struct dirent *entry)
@@ -64,14 +74,14 @@ static void add_external(const char *place)
     struct dirent **entries;
     int count = scandir(place, &entries, is_plugin_name, alphasort);
     if (count < 0 && errno == ENOTDIR) {
-        add_file(strchr(place, '/') ? "" : "./", "", place, NULL);
+        add_file(strchr(place, '/') ? "" : "./", "", place);
         return;
     }
     if (count <= 0)
         warn("FERRY_PLUGIN_PATH names '%s': %s", place,
              count ? strerror(errno) : "it holds no file called ferry-*.so");
     for (int i = 0; i < count; i++) {
-        add_file(place, "/", entries[i]->d_name, NULL);
+        add_file(place, "/", entries[i]->d_name);
         free(entries[i]);
     }
     if (count >= 0)
@@ -90,11 +100,10 @@ static void list_files(void)
     }
     free(places);
 
-    if (!library_folder)
-        die("cannot tell which folder libomptarget was loaded from, so its plugins are lost");
-    add_file(library_folder, "/plugins/", "ferry-cuda.so", "cuda");
-    add_file(library_folder, "/plugins/", "ferry-amdgpu.so", "amdgpu");
-    add_file(library_folder, "/plugins/", "ferry-host.so", "host");
+    static const char *const built_in[] = {"cuda", "amdgpu", "host"};
+    for (size_t i = 0; i < COUNT_OF(built_in); i++)
+        *vector_push(&files) =
+            (struct plugin_file){.path = built_in_path(built_in[i]), .built_in_name = built_in[i]};
 }
 
 size_t plugins_count(void)
@@ -177,11 +186,27 @@ static enum ferry_status open_file(struct plugin *plugin)
     return check_table(plugin, false);
 }
 
+/* A failure here comes up again, and is reported, when the plugin is loaded for good. */
+void plugins_prepare_for_exit(const void *image, size_t size)
+{
+    const char *problem;
+    const char *name = ferry_inspect_image_plugin(image, size, &problem);
+    if (!name || strcmp(name, "host") == 0)
+        return;
+    struct plugin plugin = {.report.path = built_in_path(name)};
+    if (open_file(&plugin) == FERRY_OK && plugin.operations.prepare_for_exit)
+        plugin.operations.prepare_for_exit();
+    free((void *)plugin.report.path);
+}
+
 static enum ferry_status probe(struct plugin *plugin)
 {
     plugin->report.name = plugin->operations.name;
     uint32_t count;
-    TRY(plugin->operations.probe(&count));
+    enum ferry_status status = plugin->operations.probe(&count);
+    if (plugin->operations.driver_file)
+        plugin->report.driver = plugin->operations.driver_file();
+    TRY(status);
     if (count == 0)
         return fail(FERRY_UNSUPPORTED, "it found no device");
     struct ferry_device_info *devices = or_die(calloc(count, sizeof *devices));

@@ -20,6 +20,10 @@ size_t plugins_count(void);
 /* Whether plugin `index` might run an image. One from FERRY_PLUGIN_PATH always might. */
 bool plugins_is_candidate(size_t index, const void *image, size_t size);
 
+/* Lets the GPU plugin that an image is for take its place among the exit handlers. It reads no
+ * setting and starts no driver. Calls dlopen, so the caller must hold no lock. */
+void plugins_prepare_for_exit(const void *image, size_t size);
+
 /* The plugin if it is loaded already, else NULL. */
 const struct plugin *plugins_peek(size_t index);
 

@@ -21,12 +21,16 @@ struct pool_source {
     size_t alignment;      /* of what the plugin returns */
     size_t largest_pooled; /* larger blocks go straight to the plugin and back */
     size_t idle_limit;     /* the most bytes kept while unused */
+    size_t withheld_limit; /* of those, the most that the system cannot take back by itself */
+    size_t excess_limit;   /* by how much the blocks in use may exceed what was asked for, in all */
 };
 
 struct pool {
     struct pool_source source;
-    size_t held_bytes; /* taken from the plugin */
-    size_t idle_bytes; /* of those, in slabs with no block in use */
+    size_t held_bytes;     /* taken from the plugin */
+    size_t idle_bytes;     /* of those, in slabs with no block in use */
+    size_t withheld_bytes; /* of those, not released lazily */
+    size_t excess_bytes;
     size_t peak_busy_bytes;
     bool pads_large_blocks;
     struct index slabs;    /* by address */
@@ -35,6 +39,7 @@ struct pool {
     struct size_class {
         struct slab_list open; /* slabs with a free block */
         size_t held_bytes;
+        uint64_t returned_ns; /* when a large block last went back to the plugin */
     } classes[POOL_CLASSES];
 };
 

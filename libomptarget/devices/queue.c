@@ -108,7 +108,7 @@ enum ferry_status queue_fill(struct queue *queue, void *address, uint8_t value, 
 enum ferry_status queue_launch(struct queue *queue, const struct ferry_launch *launch)
 {
     queue->busy = !queue->immediate;
-    return queue->operations->launch(queue->handle, launch);
+    return WITH_ROOM(queue->device, queue->operations->launch(queue->handle, launch));
 }
 
 enum ferry_status queue_wait(struct queue *queue, uint64_t ticket)

@@ -3,30 +3,13 @@
 #ifndef FERRY_DEVICES_QUEUE_H
 #define FERRY_DEVICES_QUEUE_H
 
-#include "devices/box.h"
 #include "devices/device.h"
+#include "devices/pieces.h"
+#include "support/box.h"
 #include "support/vector.h"
 
-/* Part of a transfer. Pieces may come in any order, and overlap if they agree on the bytes. */
-struct piece {
-    char *host;
-    char *device;
-    size_t bytes;
-    /* The piece may be merged with one that ends less than this far before `device`: the bytes
-     * between are in the same allocation, and copying them does no harm. */
-    uint32_t reach;
-    bool is_value; /* `host` holds the eight bytes themselves */
-};
-
-struct piece_list {
-    struct piece *data;
-    size_t count;
-    size_t capacity;
-};
-
 struct staging_slot {
-    char *memory; /* pinned */
-    size_t capacity;
+    struct device_buffer memory; /* pinned */
     size_t used;
     uint64_t ticket; /* completes with the slot's copies, once the ring has moved on */
     /* Downloads to pass on to the program's memory when they have arrived. */
@@ -45,9 +28,9 @@ struct queue {
     struct ferry_queue *handle;
     struct device *device;
     bool immediate;
-    bool busy;           /* work was submitted since the last finish */
-    size_t staged_bytes; /* since the last finish */
-    size_t most_staged_bytes;
+    bool busy;             /* work was submitted since the last finish */
+    size_t staged_bytes;   /* since the last finish */
+    size_t expected_bytes; /* to be staged before the next: as last time, or more */
     size_t current_slot;
     struct staging_slot slots[MAX_STAGING_SLOTS];
     VECTOR(struct ferry_copy) batch;

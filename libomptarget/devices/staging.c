@@ -6,6 +6,8 @@
 #include <ferry/strided.h>
 
 #define MIN_SLOT_BYTES (64 * KIB)
+/* Larger slots go back to the pool after each use, since a program may have hundreds of queues. */
+#define MAX_KEPT_SLOT_BYTES (256 * KIB)
 enum { RUN_ALIGNMENT = 16 };
 
 static void slot_empty(struct staging_slot *slot, bool deliver)
@@ -19,29 +21,14 @@ static void slot_empty(struct staging_slot *slot, bool deliver)
     slot->deliveries.count = slot->strided_deliveries.count = slot->used = 0;
 }
 
-static void slot_release(struct queue *queue, struct staging_slot *slot)
-{
-    if (slot->memory)
-        queue->operations->release(device_handle(queue->device), FERRY_MEMORY_PINNED, slot->memory,
-                                   slot->capacity);
-    slot->memory = NULL;
-    slot->capacity = 0;
-}
-
-/* Slots grow until the queue's largest construct fits in one, which then needs no tickets. */
+/* A construct that is like the one before fits in one slot if it can, and then needs no tickets. */
 static enum ferry_status slot_fit(struct queue *queue, struct staging_slot *slot)
 {
-    size_t wanted = (size_t)2 << log2_floor(MAX(queue->most_staged_bytes, MIN_SLOT_BYTES) - 1);
+    size_t wanted = (size_t)2 << log2_floor(MAX(queue->expected_bytes, MIN_SLOT_BYTES) - 1);
     wanted = MIN(wanted, settings.tuning.staging_slot_bytes);
-    if (slot->capacity >= wanted)
-        return FERRY_OK;
-    slot_release(queue, slot);
-    void *memory;
-    TRY(queue->operations->allocate(device_handle(queue->device), FERRY_MEMORY_PINNED, wanted,
-                                    &memory));
-    slot->memory = memory;
-    slot->capacity = wanted;
-    return FERRY_OK;
+    slot->memory.kind = FERRY_MEMORY_PINNED;
+    return slot->memory.bytes >= wanted ? FERRY_OK
+                                        : device_buffer_grow(queue->device, &slot->memory, wanted);
 }
 
 static enum ferry_status flush_batch(struct queue *queue, enum ferry_direction direction)
@@ -71,15 +58,15 @@ static enum ferry_status reserve(struct queue *queue, enum ferry_direction direc
                                  char **space)
 {
     queue->staged_bytes += align_up(bytes, RUN_ALIGNMENT);
-    queue->most_staged_bytes = MAX(queue->most_staged_bytes, queue->staged_bytes);
+    queue->expected_bytes = MAX(queue->expected_bytes, queue->staged_bytes);
     struct staging_slot *slot = &queue->slots[queue->current_slot];
-    if (slot->used > 0 && slot->used + bytes > slot->capacity) {
+    if (slot->used > 0 && slot->used + bytes > slot->memory.bytes) {
         TRY(advance(queue, direction));
         slot = &queue->slots[queue->current_slot];
     }
     if (slot->used == 0)
         TRY(slot_fit(queue, slot));
-    *space = slot->memory + slot->used;
+    *space = slot->memory.block.address + slot->used;
     slot->used += align_up(bytes, RUN_ALIGNMENT);
     return FERRY_OK;
 }
@@ -111,14 +98,6 @@ static enum ferry_status stage_run(struct queue *queue, enum ferry_direction dir
     return FERRY_OK;
 }
 
-static void drop_front(struct piece *piece, size_t bytes)
-{
-    piece->host += bytes;
-    piece->device += bytes;
-    piece->bytes -= bytes;
-    piece->reach = MAX(piece->reach, 1);
-}
-
 static enum ferry_status stage_large(struct queue *queue, enum ferry_direction direction,
                                      struct piece piece)
 {
@@ -131,59 +110,9 @@ static enum ferry_status stage_large(struct queue *queue, enum ferry_direction d
         struct piece part = piece;
         part.bytes = MIN(piece.bytes, settings.tuning.staging_slot_bytes);
         TRY(stage_run(queue, direction, &part, &part));
-        drop_front(&piece, part.bytes);
+        piece_drop_front(&piece, part.bytes);
     }
     return FERRY_OK;
-}
-
-static int compare_device_addresses(const void *left, const void *right)
-{
-    const char *a = ((const struct piece *)left)->device;
-    const char *b = ((const struct piece *)right)->device;
-    return (a > b) - (a < b);
-}
-
-/* qsort takes memory from the heap, so the lists of ordinary regions get a Shell sort. */
-static void sort(struct piece *pieces, size_t count)
-{
-    enum { MAX_SORTED_IN_PLACE = 4096 };
-    if (count > MAX_SORTED_IN_PLACE) {
-        qsort(pieces, count, sizeof *pieces, compare_device_addresses);
-        return;
-    }
-    for (size_t gap = count; gap > 1;) {
-        gap = gap / 3 | 1;
-        for (size_t i = gap; i < count; i++) {
-            struct piece piece = pieces[i];
-            size_t at = i;
-            for (; at >= gap && pieces[at - gap].device > piece.device; at -= gap)
-                pieces[at] = pieces[at - gap];
-            pieces[at] = piece;
-        }
-    }
-}
-
-/* Sorts by device address and removes overlaps. Returns how many pieces are left. */
-static size_t normalise(struct piece *pieces, size_t count)
-{
-    size_t sorted = 1;
-    while (sorted < count && pieces[sorted - 1].device <= pieces[sorted].device)
-        sorted++;
-    if (sorted < count)
-        sort(pieces, count);
-
-    size_t kept = 1;
-    for (size_t i = 1; i < count; i++) {
-        const char *covered = pieces[kept - 1].device + pieces[kept - 1].bytes;
-        struct piece piece = pieces[i];
-        if (piece.device < covered) {
-            if (piece.device + piece.bytes <= covered || piece.is_value)
-                continue;
-            drop_front(&piece, (size_t)(covered - piece.device));
-        }
-        pieces[kept++] = piece;
-    }
-    return kept;
 }
 
 static bool is_large(const struct piece *piece)
@@ -203,7 +132,7 @@ static bool continues_run(const struct piece *first, const struct piece *next)
 enum ferry_status staging_copy_pieces(struct queue *queue, enum ferry_direction direction,
                                       struct piece *pieces, size_t count)
 {
-    const struct piece *end = pieces + normalise(pieces, count);
+    const struct piece *end = pieces + pieces_normalise(pieces, count);
     for (const struct piece *first = pieces, *next; first < end; first = next) {
         next = first + 1;
         if (is_large(first)) {
@@ -242,15 +171,20 @@ enum ferry_status staging_copy_strided(struct queue *queue, enum ferry_direction
 
 void staging_drain(struct queue *queue, bool deliver)
 {
-    for (size_t i = 0; i < settings.tuning.staging_slots; i++)
+    for (size_t i = 0; i < settings.tuning.staging_slots; i++) {
         slot_empty(&queue->slots[i], deliver);
+        if (queue->slots[i].memory.bytes > MAX_KEPT_SLOT_BYTES)
+            device_buffer_free(queue->device, &queue->slots[i].memory);
+    }
+    if (queue->staged_bytes > 0)
+        queue->expected_bytes = queue->staged_bytes;
     queue->current_slot = queue->staged_bytes = queue->batch.count = 0;
 }
 
 void staging_destroy(struct queue *queue)
 {
     for (size_t i = 0; i < COUNT_OF(queue->slots); i++) {
-        slot_release(queue, &queue->slots[i]);
+        device_buffer_free(queue->device, &queue->slots[i].memory);
         vector_free(&queue->slots[i].deliveries);
         vector_free(&queue->slots[i].strided_deliveries);
     }

@@ -56,7 +56,7 @@ __attribute__((constructor)) static void watch_thread_ends(void)
 static enum ferry_status lane_create(struct device *device, struct lane **result)
 {
     struct lane *lane = or_die(calloc(1, sizeof *lane));
-    enum ferry_status status = queue_create(device, &lane->queue);
+    enum ferry_status status = WITH_ROOM(device, queue_create(device, &lane->queue));
     if (status != FERRY_OK) {
         free(lane);
         return fail(status, "cannot make a queue on device %d: %s", device->number, failure());

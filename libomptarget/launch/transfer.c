@@ -93,11 +93,23 @@ copy_observed(struct lane *to, struct lane *from, const struct box *box, struct 
     return event_routine_end(&routine, copy_on_lanes(to, from, box));
 }
 
+/* Under unified shared memory any host address is a device's too, but drivers copy and fill only
+ * what they know of. NULL if it is the host's job. */
+static inline struct device *device_that_holds(struct device *device, const void *address)
+{
+    bool is_hosts = device && device->operations->is_unknown_memory &&
+                    registry_requires_shared_memory() &&
+                    device->operations->is_unknown_memory(address);
+    return is_hosts ? NULL : device;
+}
+
 enum ferry_status transfer_box(struct device *to, struct device *from, const struct box *box,
                                struct call call)
 {
     if (box_is_empty(box))
         return FERRY_OK;
+    to = device_that_holds(to, box->to);
+    from = device_that_holds(from, box->from);
     if (!to && !from)
         return box_visit(box, copy_on_host, NULL);
     struct lane *source = NULL;
@@ -120,7 +132,7 @@ enum ferry_status transfer_fill(struct device *device, void *address, uint8_t va
 {
     if (bytes == 0)
         return FERRY_OK;
-    if (!device) {
+    if (!device_that_holds(device, address)) {
         memset(address, value, bytes);
         return FERRY_OK;
     }

@@ -3,9 +3,9 @@
 #ifndef FERRY_LAUNCH_TRANSFER_H
 #define FERRY_LAUNCH_TRANSFER_H
 
-#include "devices/box.h"
 #include "devices/device.h"
 #include "observe/call.h"
+#include "support/box.h"
 
 MUST_CHECK enum ferry_status transfer_box(struct device *to, struct device *from,
                                           const struct box *box, struct call call);

@@ -33,33 +33,60 @@ static inline bool may_share(const struct construct *construct, const struct own
            settings.largest_pooled_bytes >= 2 * MAX_SHARED_BLOCK_BYTES;
 }
 
+static int compare_host_addresses(const void *left, const void *right)
+{
+    uintptr_t a = ((const struct owned_mapping *)left)->mapping->begin;
+    uintptr_t b = ((const struct owned_mapping *)right)->mapping->begin;
+    return (a > b) - (a < b);
+}
+
+struct layout {
+    size_t end; /* one past the last of the owned mappings in the block */
+    size_t bytes;
+    size_t alignment;
+};
+
+/* Chooses the mappings that share a block with the one at `first`, and leaves each one's offset in
+ * its `device`. */
+static inline struct layout lay_out(const struct construct *construct, size_t first)
+{
+    const struct owned_mapping *owned = construct->owned.data;
+    size_t count = MIN(construct->owned.count, first + POOL_MAX_USERS);
+    struct layout layout = {first, 0, 1};
+    for (bool goes_on = true; goes_on;) {
+        struct mapping *mapping = owned[layout.end++].mapping;
+        bool is_touched = layout.end < count && owned[layout.end].mapping->touches_lower;
+        /* Keeping all that there is of the address's alignment leaves no gap after the mapping. */
+        size_t alignment = is_touched ? POOL_MAX_ALIGNMENT : alignment_for(mapping);
+        size_t lead = layout.bytes + ((mapping->begin - layout.bytes) & (alignment - 1));
+        mapping->device = (char *)lead;
+        mapping->lead_bytes = (uint16_t)MIN(lead, UINT16_MAX);
+        layout.bytes = lead + (mapping->end - mapping->begin);
+        layout.alignment = MAX(layout.alignment, alignment);
+        goes_on = is_touched || (layout.end < count && layout.bytes < MAX_SHARED_BLOCK_BYTES &&
+                                 may_share(construct, &owned[first], &owned[layout.end]));
+    }
+    return layout;
+}
+
 enum ferry_status allocate_owned(struct construct *construct, struct mapping **failed)
 {
     struct owned_mapping *owned = construct->owned.data;
-    for (size_t first = 0, last; first < construct->owned.count; first = last) {
-        size_t bytes = 0;
-        size_t block_alignment = 1;
-        last = first;
-        do {
-            struct mapping *mapping = owned[last++].mapping;
-            size_t alignment = alignment_for(mapping);
-            size_t lead = bytes + ((mapping->begin - bytes) & (alignment - 1));
-            mapping->lead_bytes = (uint16_t)lead;
-            bytes = lead + (mapping->end - mapping->begin);
-            block_alignment = MAX(block_alignment, alignment);
-        } while (last < construct->owned.count && bytes < MAX_SHARED_BLOCK_BYTES &&
-                 may_share(construct, &owned[first], &owned[last]));
-
+    if (unlikely(construct->features & HAS_TOUCHING_MAPPINGS))
+        qsort(owned, construct->owned.count, sizeof *owned, compare_host_addresses);
+    for (size_t next = 0; next < construct->owned.count;) {
+        struct layout layout = lay_out(construct, next);
         struct block block;
-        enum ferry_status status = pool_allocate(&construct->device->pools[FERRY_MEMORY_DEVICE],
-                                                 bytes, block_alignment, last - first, &block);
+        enum ferry_status status =
+            pool_allocate(&construct->device->pools[FERRY_MEMORY_DEVICE], layout.bytes,
+                          layout.alignment, layout.end - next, &block);
         if (unlikely(status != FERRY_OK)) {
-            *failed = owned[first].mapping;
+            *failed = owned[next].mapping;
             return status;
         }
-        for (size_t i = first; i < last; i++) {
-            owned[i].mapping->device = block.address + owned[i].mapping->lead_bytes;
-            owned[i].mapping->slab = block.slab;
+        for (; next < layout.end; next++) {
+            owned[next].mapping->device = block.address + (uintptr_t)owned[next].mapping->device;
+            owned[next].mapping->slab = block.slab;
         }
     }
     return FERRY_OK;

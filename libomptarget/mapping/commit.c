@@ -56,15 +56,26 @@ static size_t end_of_pieces(const struct piece_list *plan, size_t at, const stru
     return at;
 }
 
+/* Items may share storage, as the elements of a mapper's array may share a table. Staging finds
+ * that out anyway. Without staging it is worth a sort only if the pieces are large. True if it was
+ * so. */
+static inline bool remove_repeats(const struct construct *construct, struct piece_list *plan)
+{
+    enum { LEAST_WORTH_SORTING = 64 * KIB, LEAST_MEAN_PIECE_BYTES = 512 };
+    if (likely(construct->planned_bytes < LEAST_WORTH_SORTING) || !construct->queue->immediate ||
+        plan->count < 2 || construct->planned_bytes / plan->count < LEAST_MEAN_PIECE_BYTES)
+        return false;
+    return pieces_remove_repeats(plan);
+}
+
 /* An immediate device gains little from a batch, so there each item is copied, and timed, alone. */
-static __attribute__((noinline)) enum ferry_status transfer_observed(struct construct *construct,
-                                                                     struct copy_group all)
+static __attribute__((noinline)) enum ferry_status
+transfer_observed(struct construct *construct, struct copy_group all, bool one_by_one)
 {
     const struct piece_list *plan = &construct->plan[all.direction];
     size_t done = 0;
     for (const struct item *item = next_copied(all.first, &all); item < all.end;) {
-        const struct item *next =
-            construct->queue->immediate ? next_copied(item + 1, &all) : all.end;
+        const struct item *next = one_by_one ? next_copied(item + 1, &all) : all.end;
         size_t end = next < all.end ? end_of_pieces(plan, done, item) : plan->count;
         struct copy_group group = {all.direction, item, next};
         event_copies_begin(construct, &group);
@@ -87,9 +98,11 @@ enum ferry_status construct_transfer(struct construct *construct, enum ferry_dir
         return FERRY_OK;
     struct copy_group all = {direction, construct->items.data,
                              construct->items.data + construct->items.count};
-    enum ferry_status status = unlikely(construct->observed)
-                                   ? transfer_observed(construct, all)
-                                   : transfer_group(construct, &all, 0, plan->count);
+    bool is_reordered = remove_repeats(construct, plan);
+    enum ferry_status status =
+        unlikely(construct->observed)
+            ? transfer_observed(construct, all, construct->queue->immediate && !is_reordered)
+            : transfer_group(construct, &all, 0, plan->count);
     plan->count = 0;
     return status;
 }

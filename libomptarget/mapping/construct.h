@@ -4,22 +4,12 @@
 #ifndef FERRY_MAPPING_CONSTRUCT_H
 #define FERRY_MAPPING_CONSTRUCT_H
 
+#include "compilers/map_list.h"
 #include "devices/device.h"
 #include "devices/queue.h"
 #include "support/memo.h"
 
 enum construct_kind { CONSTRUCT_TARGET, CONSTRUCT_ENTER, CONSTRUCT_EXIT, CONSTRUCT_UPDATE };
-
-/* The compiler's parallel arrays. `names` and `mappers` may be NULL. */
-struct map_list {
-    size_t count;
-    void **bases;
-    void **begins;
-    int64_t *sizes;
-    int64_t *types;
-    void **names;
-    void **mappers;
-};
 
 enum item_kind {
     ITEM_STORAGE,      /* [begin, begin + size) is mapped */
@@ -32,10 +22,12 @@ enum item_kind {
 };
 
 enum item_mark {
-    MARK_USER = 1 << 0, /* the item holds one of its mapping's users */
-    MARK_UPLOADED = 1 << 1,
-    MARK_DOWNLOADED = 1 << 2,
-    MARK_TRANSIENT = 1 << 3, /* its mapping comes and goes while the region owns it */
+    MARK_USER = 1 << 0,     /* the item is counted among its mapping's users */
+    MARK_BORROWER = 1 << 1, /* or among its borrowers */
+    MARK_JOINED = MARK_USER | MARK_BORROWER,
+    MARK_UPLOADED = 1 << 2,
+    MARK_DOWNLOADED = 1 << 3,
+    MARK_TRANSIENT = 1 << 4, /* its mapping comes and goes while the region owns it */
 };
 
 struct item {
@@ -61,7 +53,8 @@ enum construct_feature {
     HAS_ATTACHMENTS = 1 << 1,
     HAS_PRIVATES = 1 << 2,
     HAS_ALWAYS = 1 << 3,
-    NEEDS_LOCK = 1 << 4, /* does more than use resident data, whatever is present */
+    HAS_TOUCHING_MAPPINGS = 1 << 4,
+    NEEDS_LOCK = 1 << 5, /* does more than use resident data, whatever is present */
 };
 
 struct owned_mapping {

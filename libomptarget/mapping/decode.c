@@ -1,5 +1,5 @@
 /* Turns the compiler's map list into items, expanding mappers on the way. */
-#include "abi/versions.h"
+#include "compilers/sections.h"
 #include "mapping/construct.h"
 #include "support/diagnostics.h"
 #include "support/source.h"
@@ -90,7 +90,7 @@ static void push_private(struct construct *construct, struct map_entry entry)
 static void push_capture(struct construct *construct, const struct map_list *list,
                          struct map_entry entry)
 {
-    size_t parent = (uint64_t)list->types[entry.index] >> OMP_TGT_MAPTYPE_MEMBER_SHIFT;
+    size_t parent = map_list_parent(list, entry.index);
     bool in_private =
         parent > 0 && parent <= list->count && (list->types[parent - 1] & OMP_TGT_MAPTYPE_PRIVATE);
     entry.size = sizeof(void *);
@@ -102,7 +102,7 @@ static enum ferry_status push_strided(struct construct *construct, const struct 
                                       struct map_entry entry)
 {
     struct box *section = vector_push(&construct->sections);
-    TRY(versions_decode_section(list, entry.index, section));
+    TRY(section_decode(list, entry.index, section));
     if (box_is_empty(section))
         return FERRY_OK;
     entry.begin = (uintptr_t)section->from;
@@ -223,6 +223,12 @@ static inline enum ferry_status decode_entry(struct construct *construct,
                               (uint16_t)type,
                               i,
                               list->names ? list->names[i] : NULL};
+    if (construct->kind == CONSTRUCT_UPDATE) {
+        if (unlikely(type & OMP_TGT_MAPTYPE_NON_CONTIG))
+            return push_strided(construct, list, entry);
+        if (entry.name && (type & COPIES))
+            TRY(section_check_contiguous(entry.name));
+    }
     if (type & OMP_TGT_MAPTYPE_LITERAL) {
         if (type & OMP_TGT_MAPTYPE_PTR_AND_OBJ)
             push_capture(construct, list, entry);
@@ -234,8 +240,6 @@ static inline enum ferry_status decode_entry(struct construct *construct,
         push_private(construct, entry);
     } else if (type & OMP_TGT_MAPTYPE_ATTACH) {
         push_link(construct, entry, ITEM_LINK);
-    } else if (unlikely(type & OMP_TGT_MAPTYPE_NON_CONTIG) && construct->kind == CONSTRUCT_UPDATE) {
-        return push_strided(construct, list, entry);
     } else if (unlikely(list->mappers && list->mappers[i])) {
         return push_expanded(construct, &entry, list->mappers[i]);
     } else {

@@ -23,7 +23,6 @@ static struct mapping *merge(struct construct *construct, const struct item *ite
         begin = MIN(begin, part->begin);
         end = MAX(end, part->end);
         table_unlink(table, part);
-        part->absorbed = true;
     }
     return create(construct, item, begin, end);
 }
@@ -32,7 +31,7 @@ static void drop_absorbed(struct construct *construct)
 {
     size_t kept = 0;
     vector_each (owned, &construct->owned) {
-        if (owned->mapping->absorbed)
+        if (owned->mapping->is_unlinked)
             table_recycle(&construct->device->table, owned->mapping);
         else
             construct->owned.data[kept++] = *owned;
@@ -92,31 +91,36 @@ static inline enum outcome locate_storage(struct construct *construct, struct it
     return mapping->fresh && (item->type & OMP_TGT_MAPTYPE_PRESENT) ? ABSENT : LOCATED;
 }
 
-/* A parameter that points just past a new scalar is no end pointer: it points at the next variable
- * on the stack. An array of one element differs by having been mapped through a pointer. */
-static bool points_past_scalar(const struct construct *construct, const struct item *item)
+/* A pointer to the start of one new mapping may equally be the end pointer of another, as when an
+ * array lies just below a scalar on the stack. If the two touch on the device too, it is right as
+ * both. */
+static void keep_next_to_lower(struct construct *construct, const struct item *pointer)
 {
-    const struct mapping *mapping = item->mapping;
-    if (item->begin != mapping->end || !mapping->fresh || mapping->base != mapping->begin ||
-        mapping->end - mapping->begin > sizeof(double) ||
-        !(item->type & OMP_TGT_MAPTYPE_TARGET_PARAM))
-        return false;
-    vector_each (other, &construct->items)
-        if (other->pointer && other->begin == mapping->begin)
-            return false;
-    return true;
+    struct mapping *upper = pointer->mapping;
+    if (upper->owner != construct || pointer->begin != upper->begin ||
+        !(pointer->type & OMP_TGT_MAPTYPE_TARGET_PARAM))
+        return;
+    const struct mapping *lower =
+        table_find(&construct->device->table, upper->begin - 1, upper->begin);
+    if (lower && lower->owner == construct) {
+        upper->touches_lower = true;
+        construct->features |= HAS_TOUCHING_MAPPINGS;
+    }
 }
 
 static enum outcome locate_pointee(struct construct *construct, struct item *item)
 {
-    item->mapping = table_match_pointer(&construct->device->table, item->begin);
-    if (item->mapping && unlikely(points_past_scalar(construct, item)))
-        item->mapping = NULL;
+    const struct table *table = &construct->device->table;
+    /* Under unified shared memory every address is present as itself, also one next to a mapping.
+     */
+    item->mapping = construct->shared_memory ? table_find(table, item->begin, item->begin + 1)
+                                             : table_match_pointer(table, item->begin);
     if (!item->mapping)
         return (item->type & OMP_TGT_MAPTYPE_PRESENT) && item->begin && !construct->shared_memory
                    ? ABSENT
                    : LOCATED;
     item->mapping->counted = 0;
+    keep_next_to_lower(construct, item);
     return is_owned_by_another(construct, item->mapping) ? BUSY : LOCATED;
 }
 
@@ -140,7 +144,7 @@ static enum outcome locate_pointers(struct construct *construct, struct item **s
         enum outcome outcome = LOCATED;
         if (item->pointer && item->kind != ITEM_PRIVATE_LINK)
             outcome = locate_holder(construct, item, &last_holder);
-        bool has_pointee = (item->kind == ITEM_POINTER && !(item->marks & MARK_USER)) ||
+        bool has_pointee = (item->kind == ITEM_POINTER && !(item->marks & MARK_JOINED)) ||
                            (item->kind == ITEM_LINK && item->holder) ||
                            item->kind == ITEM_PRIVATE_LINK;
         if (outcome == LOCATED && has_pointee)
@@ -180,9 +184,13 @@ static inline void count(const struct construct *construct, struct item *item)
 {
     struct mapping *mapping = item->mapping;
     if (construct->kind == CONSTRUCT_TARGET) {
-        if (!(item->marks & MARK_USER) && count_once(mapping, COUNT_USER)) {
-            mapping_add_users(mapping, 1);
-            item->marks |= MARK_USER;
+        /* The region is a user of the mappings that it creates, and need not borrow those. */
+        bool is_due = item->kind == ITEM_STORAGE
+                          ? count_once(mapping, COUNT_USER)
+                          : !mapping->fresh && count_once(mapping, COUNT_BORROWER);
+        if (is_due && !(item->marks & MARK_JOINED)) {
+            mapping_count_region(mapping, item_share(item));
+            item->marks |= item_joined_mark(item);
         }
     } else if (item->kind == ITEM_POINTER) {
         mapping->empty_references += is_empty_section(item) && count_once(mapping, COUNT_EMPTY);
@@ -208,7 +216,7 @@ static inline void count_and_plan(struct construct *construct)
     }
 }
 
-enum ferry_status construct_plan_entry(struct construct *construct)
+static inline enum ferry_status plan_entry(struct construct *construct)
 {
     device_lock(construct->device);
     struct item *stopped = NULL;
@@ -233,4 +241,9 @@ enum ferry_status construct_plan_entry(struct construct *construct)
         attach_pointers(construct);
     count_and_plan(construct);
     return FERRY_OK;
+}
+
+enum ferry_status construct_plan_entry(struct construct *construct)
+{
+    return WITH_ROOM(construct->device, plan_entry(construct));
 }

@@ -174,7 +174,7 @@ void construct_leave_transient(struct construct *construct)
 {
     vector_each (item, &construct->items) {
         if ((item->marks & MARK_TRANSIENT) && (item->marks & MARK_USER)) {
-            mapping_add_users(item->mapping, -1);
+            mapping_count_region(item->mapping, -STATE_ONE_USER);
             item->marks &= ~MARK_USER;
         }
     }
@@ -195,14 +195,17 @@ enum ferry_status construct_exit_region(struct construct *construct)
 {
     if (resident_exit(construct))
         return FERRY_OK;
-    device_lock(construct->device);
+    struct device *device = construct->device;
+    device_lock(device);
     while (unlikely(region_must_wait(construct)))
-        device_wait(construct->device);
+        device_wait(device);
     vector_each (item, &construct->items) {
-        if (item->marks & MARK_USER) {
-            mapping_add_users(item->mapping, -1);
+        if (item->marks & MARK_JOINED)
+            mapping_count_region(item->mapping, -item_share(item));
+        if (item->marks & MARK_USER)
             own_if_unused(construct, item);
-        }
+        else if ((item->marks & MARK_BORROWER) && unlikely(item->mapping->is_unlinked))
+            table_remove(&device->table, &device->pools[FERRY_MEMORY_DEVICE], item->mapping);
         if (item->marks & MARK_TRANSIENT)
             item->mapping = NULL;
         /* What came back with the kernel is copied again only if it now leaves the device. */

@@ -6,13 +6,30 @@
 
 /* A construct changes each count of a mapping once, however many items name it (OpenMP 5.2,
  * section 5.8.3). Locating a mapping clears its `counted`; true the first time after that. */
-enum count_kind { COUNT_USER = 1, COUNT_REFERENCE = 2, COUNT_HOLD = 4, COUNT_EMPTY = 8 };
+enum count_kind {
+    COUNT_USER = 1,
+    COUNT_REFERENCE = 2,
+    COUNT_HOLD = 4,
+    COUNT_EMPTY = 8,
+    COUNT_BORROWER = 16
+};
 
 static inline bool count_once(struct mapping *mapping, enum count_kind kind)
 {
     bool first = !(mapping->counted & kind);
     mapping->counted |= kind;
     return first;
+}
+
+/* What an item of a region adds to its mapping's state. */
+static inline uint64_t item_share(const struct item *item)
+{
+    return item->kind == ITEM_STORAGE ? STATE_ONE_USER : STATE_ONE_BORROWER;
+}
+
+static inline enum item_mark item_joined_mark(const struct item *item)
+{
+    return item->kind == ITEM_STORAGE ? MARK_USER : MARK_BORROWER;
 }
 
 static inline bool contains_item(const struct mapping *mapping, const struct item *item)

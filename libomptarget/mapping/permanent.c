@@ -16,7 +16,7 @@ static struct mapping *insert(struct device *device, uintptr_t begin, size_t byt
 {
     struct mapping *mapping = table_insert(&device->table, begin, begin + bytes, begin);
     mapping->device = address;
-    mapping->permanent = true;
+    mapping->permanent = PERMANENT_DECLARED;
     mapping_update_residence(mapping);
     return mapping;
 }
@@ -24,7 +24,7 @@ static struct mapping *insert(struct device *device, uintptr_t begin, size_t byt
 /* A region that still uses the mapping removes it when it ends. */
 static void retire(struct device *device, struct mapping *mapping)
 {
-    mapping->permanent = mapping->associated = false;
+    mapping->permanent = NOT_PERMANENT;
     mapping->references = mapping->holds = 0;
     mapping_update_residence(mapping);
     if (mapping_is_unused(mapping))
@@ -60,7 +60,7 @@ enum ferry_status permanent_associate(struct device *device, const void *host, s
     device_lock(device);
     const struct mapping *other = find_settled(device, begin, begin + bytes);
     if (!other)
-        insert(device, begin, bytes, address)->associated = true;
+        insert(device, begin, bytes, address)->permanent = PERMANENT_ASSOCIATED;
     else if (other->begin != begin || other->device != address || other->end < begin + bytes)
         status = fail(FERRY_INVALID, "%#lx-%#lx overlaps %#lx-%#lx, which is already on device %d",
                       begin, begin + bytes, other->begin, other->end, device->number);
@@ -74,7 +74,7 @@ enum ferry_status permanent_disassociate(struct device *device, const void *host
     enum ferry_status status = FERRY_OK;
     device_lock(device);
     struct mapping *mapping = find_settled(device, (uintptr_t)host, (uintptr_t)host + 1);
-    if (!mapping || !mapping->associated || mapping->begin != (uintptr_t)host)
+    if (!mapping || mapping->permanent != PERMANENT_ASSOCIATED || mapping->begin != (uintptr_t)host)
         status = fail(FERRY_INVALID, "%p was not passed to omp_target_associate_ptr for device %d",
                       host, device->number);
     else if (mapping->holds > 0)
@@ -109,12 +109,12 @@ enum ferry_status mappings_clear(struct device *device)
     device_lock(device);
     struct mapping *mapping = first_from(device, 0);
     while (mapping && !mapping->owner && !mapping->copying &&
-           !(mapping_state(mapping) & STATE_USERS))
+           !(mapping_state(mapping) & STATE_REGIONS))
         mapping = first_from(device, mapping->end);
     bool is_busy = mapping != NULL;
     for (uintptr_t next = 0; !is_busy && (mapping = first_from(device, next));) {
         next = mapping->end;
-        if (!mapping->permanent || mapping->associated)
+        if (mapping->permanent != PERMANENT_DECLARED)
             retire(device, mapping);
     }
     device_unlock(device);
@@ -129,7 +129,7 @@ void mappings_recover(struct device *device)
     struct mapping *mapping;
     for (uintptr_t next = 0; (mapping = first_from(device, next));) {
         next = mapping->end;
-        mapping_add_users(mapping, -(int)(mapping_state(mapping) & STATE_USERS));
+        mapping_count_region(mapping, -(mapping_state(mapping) & STATE_REGIONS));
         mapping->owner = NULL;
         mapping->copying = 0;
         if (mapping->fresh || mapping_is_unused(mapping))

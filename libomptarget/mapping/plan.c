@@ -19,8 +19,10 @@ static inline struct piece *push_piece(struct construct *construct, const struct
     size_t before = begin - mapping->begin;
     if (direction == FERRY_TO_HOST && mapping->slab)
         before = (size_t)(device - pool_slab_start(mapping->slab));
+    else if (direction == FERRY_TO_DEVICE && mapping->fresh)
+        before += mapping->lead_bytes;
     else if (direction == FERRY_TO_DEVICE)
-        before = mapping->fresh ? before + mapping->lead_bytes : before > 0;
+        before = MIN(before, REACH_ONLY_IF_TOUCHING);
     piece->reach = (uint32_t)MIN(before, settings.tuning.copy_gap_bytes);
     return piece;
 }

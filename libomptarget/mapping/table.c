@@ -1,16 +1,17 @@
 #include "mapping/table.h"
 
+#include "devices/handed_out.h"
 #include "support/diagnostics.h"
 
 /* While a mapping is not resident only the lock's holder changes its state, which saves the cost of
  * an atomic operation. */
-void mapping_add_users(struct mapping *mapping, int change)
+void mapping_count_region(struct mapping *mapping, uint64_t change)
 {
     uint64_t state = mapping_state(mapping);
     if (state & STATE_RESIDENT)
-        atomic_fetch_add_explicit(&mapping->state, (uint64_t)change, memory_order_acq_rel);
+        atomic_fetch_add_explicit(&mapping->state, change, memory_order_acq_rel);
     else
-        atomic_store_explicit(&mapping->state, state + (uint64_t)change, memory_order_relaxed);
+        atomic_store_explicit(&mapping->state, state + change, memory_order_relaxed);
 }
 
 void mapping_update_residence(struct mapping *mapping)
@@ -52,9 +53,15 @@ static uintptr_t extended_key(const struct mapping *mapping)
     return (uintptr_t)(2 * log2_floor(distance) + above) << GROUP_SHIFT | edge;
 }
 
+/* No mapping of the group has its base further from its storage than this. */
+static uintptr_t group_reach_bytes(uintptr_t group)
+{
+    return (uintptr_t)2 << group / 2;
+}
+
 static struct mapping *search_group(const struct table *table, uintptr_t group, uintptr_t address)
 {
-    uintptr_t reach = (uintptr_t)2 << group / 2;
+    uintptr_t reach = group_reach_bytes(group);
     uintptr_t first = group % 2 ? address - MIN(address, reach) : address;
     uintptr_t last = group % 2 ? address : MIN(address + reach, ADDRESS_MASK);
     struct index_cursor cursor = index_seek_from(&table->extended, group << GROUP_SHIFT | first);
@@ -90,12 +97,12 @@ struct mapping *table_match_pointer(const struct table *table, uintptr_t address
     struct mapping *below = index_floor(&table->mappings, address);
     if (below && address < below->end)
         return below;
-    struct mapping *extended = table->extended.count ? find_extended(table, address) : NULL;
-    if (extended)
-        return extended;
-    /* A range includes its ending address, so that an end pointer still ends its array. What
-     * follows a global variable is more likely to be another one. */
-    return below && address == below->end && !below->permanent ? below : NULL;
+    struct mapping *near = table->extended.count ? find_extended(table, address) : NULL;
+    if (near && near->base == address)
+        return near;
+    if (below && address == below->end)
+        near = below;
+    return near && !handed_out_apart(address, near->begin) ? near : NULL;
 }
 
 struct mapping *table_insert(struct table *table, uintptr_t begin, uintptr_t end, uintptr_t base)
@@ -117,6 +124,7 @@ struct mapping *table_insert(struct table *table, uintptr_t begin, uintptr_t end
 
 void table_unlink(struct table *table, struct mapping *mapping)
 {
+    mapping->is_unlinked = true;
     index_erase(&table->mappings, mapping->begin);
     if (is_extended(mapping))
         index_erase(&table->extended, extended_key(mapping));
@@ -131,16 +139,24 @@ void table_recycle(struct table *table, struct mapping *mapping)
                           memory_order_relaxed);
     mapping->references = mapping->holds = mapping->empty_references = mapping->copying = 0;
     mapping->lead_bytes = mapping->counted = 0;
-    mapping->fresh = mapping->absorbed = mapping->permanent = false;
-    mapping->associated = mapping->has_attachments = false;
+    mapping->permanent = NOT_PERMANENT;
+    mapping->fresh = mapping->is_unlinked = false;
+    mapping->has_attachments = mapping->touches_lower = false;
     mapping->slab = NULL;
     mapping->owner = NULL;
-    arena_give_back(&table->records, mapping, sizeof *mapping);
+    /* A record that has run through all generations is retired, so that none ever repeats. */
+    if (generation + STATE_GENERATION_STEP != 0)
+        arena_give_back(&table->records, mapping, sizeof *mapping);
 }
 
 void table_remove(struct table *table, struct pool *pool, struct mapping *mapping)
 {
-    table_unlink(table, mapping);
+    if (!mapping->is_unlinked)
+        table_unlink(table, mapping);
+    if (unlikely(mapping_state(mapping) & STATE_BORROWERS)) {
+        mapping->owner = NULL;
+        return;
+    }
     if (mapping->slab)
         pool_release(pool, (struct block){mapping->device, mapping->slab});
     table_recycle(table, mapping);

@@ -9,14 +9,25 @@
 
 struct construct;
 
-/* A mapping's `state` packs three things, so that one compare-and-swap both checks and uses it:
- * - how many running target regions use it;
+/* A mapping's `state` packs four things, so that one compare-and-swap both checks and uses it:
+ * - its users: running regions that map it. Each is a reference, as OpenMP counts them;
+ * - its borrowers: running regions that only have a pointer into it. They do not keep it present,
+ *   so they cannot put off a copy back, but its memory outlasts them;
  * - whether it is resident: a data construct holds it and its first upload has finished;
  * - a generation, which changes when the record is reused for other storage.
  * A region may join or leave a resident mapping without the lock. */
-#define STATE_USERS UINT64_C(0x7fffffff)
-#define STATE_RESIDENT UINT64_C(0x80000000)
-#define STATE_GENERATION_STEP (UINT64_C(1) << 32)
+#define STATE_ONE_USER UINT64_C(1)
+#define STATE_ONE_BORROWER (UINT64_C(1) << 20)
+#define STATE_RESIDENT (UINT64_C(1) << 40)
+#define STATE_GENERATION_STEP (UINT64_C(1) << 41)
+#define STATE_USERS (STATE_ONE_BORROWER - 1)
+#define STATE_BORROWERS (STATE_USERS * STATE_ONE_BORROWER)
+#define STATE_REGIONS (STATE_USERS | STATE_BORROWERS)
+/* The top bit of each count. Joining without the lock stops there, so that neither can overflow. */
+#define STATE_CROWDED (STATE_ONE_BORROWER / 2 | STATE_RESIDENT / 2)
+
+/* Why a mapping stays whatever its counts: `declare target`, or omp_target_associate_ptr. */
+enum permanence { NOT_PERMANENT, PERMANENT_DECLARED, PERMANENT_ASSOCIATED };
 
 /* Records are never freed, so a thread may always read `state` through a stale pointer. */
 struct mapping {
@@ -32,15 +43,15 @@ struct mapping {
     uint32_t holds;            /* from data constructs with ompx_hold */
     uint32_t empty_references; /* from zero-length sections; these keep nothing present */
     uint32_t copying;          /* copies in flight with the lock released; removal waits */
-    uint16_t lead_bytes;       /* of its block that lie before `device` */
+    uint16_t lead_bytes;       /* its block has at least these before `device` */
     uint8_t counted;           /* what the construct that holds the lock has counted so far */
     bool fresh;                /* created by its owner */
-    bool absorbed;             /* merged into a larger fresh mapping and out of the table */
-    bool permanent;            /* declare target, or omp_target_associate_ptr */
-    bool associated;
+    bool is_unlinked;  /* out of the table: merged into another, or kept only for its borrowers */
+    uint8_t permanent; /* enum permanence */
     bool has_attachments;
-    struct slab *slab; /* NULL if the memory is not the pool's */
-    uintptr_t base;    /* what the program indexes from; may lie outside the storage */
+    bool touches_lower; /* its device copy must follow that of the mapping that ends at `begin` */
+    struct slab *slab;  /* NULL if the memory is not the pool's */
+    uintptr_t base;     /* what the program indexes from; may lie outside the storage */
     /* For messages. They dangle once the library that made the mapping is unloaded. */
     const char *name;
     const struct __tgt_ident *ident;
@@ -75,7 +86,8 @@ static inline bool mapping_is_unused(const struct mapping *mapping)
     return !mapping_is_referenced(mapping) && !(mapping_state(mapping) & STATE_USERS);
 }
 
-void mapping_add_users(struct mapping *mapping, int change);
+/* `change` is STATE_ONE_USER or STATE_ONE_BORROWER, or the negative of one. */
+void mapping_count_region(struct mapping *mapping, uint64_t change);
 
 /* Makes the resident bit agree with the reference counts. */
 void mapping_update_residence(struct mapping *mapping);
@@ -83,7 +95,9 @@ void mapping_update_residence(struct mapping *mapping);
 /* The lowest mapping that overlaps [begin, end). */
 struct mapping *table_find(const struct table *table, uintptr_t begin, uintptr_t end);
 
-/* The mapping that a pointer with this value translates by (OpenMP 5.2, section 5.8.6). */
+/* The mapping that a pointer with this value translates by (OpenMP 5.2, section 5.8.6): the one
+ * that holds the address, or else one whose range, taken from its base through its ending address,
+ * does. The second kind never takes a pointer into other memory that Ferry has handed out. */
 struct mapping *table_match_pointer(const struct table *table, uintptr_t address);
 
 /* The range must overlap no mapping. The new one has no memory and no counts. */
@@ -93,7 +107,8 @@ struct mapping *table_insert(struct table *table, uintptr_t begin, uintptr_t end
 void table_unlink(struct table *table, struct mapping *mapping);
 void table_recycle(struct table *table, struct mapping *mapping);
 
-/* Both steps, and gives the memory back. */
+/* Both steps, and gives the memory back. While the mapping has borrowers it only unlinks, and the
+ * last of them calls this again. */
 void table_remove(struct table *table, struct pool *pool, struct mapping *mapping);
 
 #endif

@@ -1,5 +1,6 @@
 /* The compiler passes an image with no label, so its first bytes decide which plugin is loaded. The
  * plugin does the real parsing. */
+#include "compilers/versions.h"
 #include <elf.h>
 #include <ferry/inspect.h>
 #include <string.h>
@@ -39,7 +40,7 @@ const char *ferry_inspect_image_plugin(const void *bytes, size_t size, const cha
         *problem = "it is LLVM bitcode, which Ferry does not compile; link without "
                    "-fopenmp-target-jit";
     else if (starts_with(bytes, size, "\x10\xff\x10\xad"))
-        *problem = "it is still in its offload wrapper; Ferry runs programs from clang 19 to 23";
+        *problem = "it is still in its offload wrapper; " SUPPORTED_COMPILERS;
     else if (size > 0 && memmem(bytes, size < 4096 ? size : 4096, ".target sm_", 11))
         return "cuda";
     else

@@ -48,8 +48,9 @@ static struct library *find_library(const void *region, const char **name)
 
 static enum ferry_status describe(struct kernel *kernel, struct queue *queue)
 {
-    enum ferry_status status = queue->operations->find_kernel(kernel->module->image, kernel->name,
-                                                              &kernel->handle, &kernel->info);
+    enum ferry_status status =
+        WITH_ROOM(queue->device, queue->operations->find_kernel(kernel->module->image, kernel->name,
+                                                                &kernel->handle, &kernel->info));
     if (status == FERRY_NOT_FOUND)
         return fail(FERRY_INVALID,
                     "the device image has no kernel called %s; rebuild the program "

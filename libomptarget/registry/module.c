@@ -85,7 +85,8 @@ static enum ferry_status load(struct module *module, struct queue *queue, const 
                               size_t size)
 {
     const struct ferry_plugin *operations = queue->operations;
-    TRY(operations->load_image(device_handle(module->device), bytes, size, &module->image));
+    TRY(WITH_ROOM(module->device, operations->load_image(device_handle(module->device), bytes, size,
+                                                         &module->image)));
     vector_each (symbol, &module->symbols)
         TRY(resolve(module, queue, symbol));
     if (module->device->info->traits & FERRY_DEVICE_GRID)

@@ -4,12 +4,14 @@
 #define FERRY_REGISTRY_OFFER_H
 
 #include "registry/registry.h"
+#include "support/ending.h"
 
 COLD void offer_devices(void);
 
 /* Loads the plugins that new images need, but opens no device. The caller must hold no lock. */
 static inline int offered_device_count(void)
 {
+    stop_if_ending();
     if (unlikely(atomic_load_explicit(&registry.offered_epoch, memory_order_acquire) !=
                  registry_epoch()))
         offer_devices();

@@ -116,6 +116,9 @@ enum ferry_status registry_add(const struct __tgt_bin_desc *descriptor, const in
     struct entry_table entries;
     TRY(check_images(descriptor));
     TRY(versions_open_entries(descriptor->HostEntriesBegin, descriptor->HostEntriesEnd, &entries));
+    for (int32_t i = 0; i < descriptor->NumDeviceImages; i++)
+        plugins_prepare_for_exit(descriptor->DeviceImages[i].ImageStart,
+                                 image_bytes(&descriptor->DeviceImages[i]));
     struct library *library = or_die(calloc(1, sizeof *library));
     library->descriptor = descriptor;
     library->entries = entries;

@@ -5,7 +5,7 @@
 #ifndef FERRY_REGISTRY_REGISTRY_H
 #define FERRY_REGISTRY_REGISTRY_H
 
-#include "abi/versions.h"
+#include "compilers/versions.h"
 #include "devices/device.h"
 
 struct module;

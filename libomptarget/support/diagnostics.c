@@ -1,8 +1,8 @@
 #include "support/diagnostics.h"
 
+#include "support/ending.h"
 #include <pthread.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,12 +42,13 @@ const char *failure(void)
     return kept ? kept : "the host is out of memory";
 }
 
-/* One write, so that messages from threads and MPI ranks do not interleave. */
+/* One write, so that messages from threads and MPI ranks do not interleave. It bypasses the stream,
+ * which another thread may hold. */
 static void print(const char *severity, const char *format, va_list arguments)
 {
     char message[2 * MESSAGE_BYTES];
     vsnprintf(message, sizeof message, format, arguments);
-    fprintf(stderr, "ferry: %s: %s\n", severity, message);
+    dprintf(STDERR_FILENO, "ferry: %s: %s\n", severity, message);
 }
 
 void warn(const char *format, ...)
@@ -60,17 +61,11 @@ void warn(const char *format, ...)
 
 void die(const char *format, ...)
 {
-    /* Threads often fail together, and one message is enough. */
-    static atomic_flag dying = ATOMIC_FLAG_INIT;
-    if (atomic_flag_test_and_set(&dying)) {
-        sleep(2);
-        _exit(1);
+    if (ending_begin()) {
+        va_list arguments;
+        va_start(arguments, format);
+        print("error", format, arguments);
+        va_end(arguments);
     }
-    fflush(stdout);
-    va_list arguments;
-    va_start(arguments, format);
-    print("error", format, arguments);
-    va_end(arguments);
-    fflush(NULL);
-    _exit(1);
+    ending_continue();
 }

@@ -15,8 +15,7 @@ const char *failure(void);
 
 COLD PRINTF_LIKE(1) void warn(const char *format, ...);
 
-/* Prints the message, flushes C streams and exits with status 1. Exit handlers do not run: they
- * could offload again, or wait for threads that are inside the runtime. */
+/* Prints the message and exits with status 1, as ending.h describes. */
 COLD PRINTF_LIKE(1) __attribute__((noreturn)) void die(const char *format, ...);
 
 /* Passes on the result of an allocation of the core's own bookkeeping, or dies if it is NULL. */

@@ -73,6 +73,7 @@ void amdgpu_release(struct ferry_device *device, enum ferry_memory_kind kind, vo
                     size_t bytes);
 enum ferry_status amdgpu_lock_host(struct ferry_device *device, void *address, size_t bytes,
                                    void **view);
+bool amdgpu_is_unknown_memory(const void *address);
 void amdgpu_unlock_host(struct ferry_device *device, void *address);
 /* Lets the two GPUs of a transfer reach each other's side of it, or answers FERRY_UNSUPPORTED. */
 enum ferry_status amdgpu_share_transfer(struct ferry_device *device,

@@ -8,17 +8,8 @@ static const struct driver_symbol symbols[] = {
 #undef DESCRIBE
 };
 
-static struct driver_library library = {
-    .file = "libhsa-runtime64.so.1",
-    .oldest_version = "ROCm 5",
-    .symbols = symbols,
-    .symbol_count = COUNT_OF(symbols),
-    .table = &hsa,
-};
-
-enum ferry_status hsa_driver_start(void)
+static enum ferry_status start(void)
 {
-    TRY(driver_library_load(&library));
     hsa_status_t result = hsa.hsa_init();
     /* The runtime's word for every failure to open the kernel driver. */
     if (result == HSA_STATUS_ERROR_OUT_OF_RESOURCES)
@@ -26,6 +17,17 @@ enum ferry_status hsa_driver_start(void)
                                        "open /dev/kfd");
     return hsa_check(result, "hsa_init") == FERRY_OK ? FERRY_OK : FERRY_UNSUPPORTED;
 }
+
+const struct driver_library driver_library = {
+    .file = "libhsa-runtime64.so.1",
+    .root_variable = "ROCM_PATH",
+    .usual_root = "/opt/rocm",
+    .oldest_version = "ROCm 5",
+    .symbols = symbols,
+    .symbol_count = COUNT_OF(symbols),
+    .table = &hsa,
+    .start = start,
+};
 
 hsa_status_t hsa_read_agent(hsa_agent_t agent, int attribute, void *value)
 {

@@ -2,7 +2,7 @@
 #ifndef FERRY_PLUGINS_AMDGPU_DRIVER_H
 #define FERRY_PLUGINS_AMDGPU_DRIVER_H
 
-#include "common/support.h"
+#include "common/driver_library.h"
 
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
@@ -60,8 +60,6 @@ extern struct hsa_driver hsa;
 
 /* Queries newer than the oldest headers we build with. An older runtime answers with an error. */
 enum { AGENT_INFO_TIMESTAMP_FREQUENCY = 0xA016, AGENT_INFO_NEAREST_CPU = 0xA113 };
-
-enum ferry_status hsa_driver_start(void);
 
 /* hsa_agent_get_info, for standard and AMD attributes alike. */
 hsa_status_t hsa_read_agent(hsa_agent_t agent, int attribute, void *value);

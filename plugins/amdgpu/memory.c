@@ -82,6 +82,14 @@ void amdgpu_unlock_host(struct ferry_device *device, void *address)
         host_lock_release(address, unpin);
 }
 
+bool amdgpu_is_unknown_memory(const void *address)
+{
+    hsa_amd_pointer_info_t info = {.size = sizeof info};
+    return hsa.hsa_amd_pointer_info((void *)address, &info, NULL, NULL, NULL) ==
+               HSA_STATUS_SUCCESS &&
+           info.type == HSA_EXT_POINTER_TYPE_UNKNOWN;
+}
+
 /* Opens one GPU's memory to others, an allocation at a time and only when a copy needs it, so a
  * program that uses one GPU of eight never pays for mapping its memory on the rest. */
 struct sharing {

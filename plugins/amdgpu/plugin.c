@@ -30,6 +30,9 @@ static const struct ferry_plugin plugin = {
     .wait = amdgpu_wait,
     .ticket_time = amdgpu_ticket_time,
     .native_handles = amdgpu_native_handles,
+    .is_unknown_memory = amdgpu_is_unknown_memory,
+    .driver_file = driver_file,
+    .prepare_for_exit = driver_prepare_for_exit,
 };
 
 const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *services)

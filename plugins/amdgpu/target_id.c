@@ -4,8 +4,13 @@
 
 const char *target_id_after_triple(const char *name)
 {
-    const char *end = strstr(name, "--");
-    return end ? end + 2 : name;
+    enum { TRIPLE_FIELDS = 4 }; /* the last may be empty */
+    const char *rest = strncmp(name, "amdg", 4) == 0 ? name : NULL;
+    for (int field = 0; rest && field < TRIPLE_FIELDS; field++) {
+        rest = strchr(rest, '-');
+        rest = rest ? rest + 1 : NULL;
+    }
+    return rest ? rest : name;
 }
 
 bool target_id_is_generic(const char *target)

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Skips the amdgcn-amd-amdhsa-- that code objects and the runtime put first. */
+/* Skips the triple that code objects and the runtime put first: amdgcn-amd-amdhsa-- or, from clang
+ * 23 on, amdgcn-amd-amdhsa-unknown-. */
 const char *target_id_after_triple(const char *name);
 
 /* True for a target that covers a family of processors, such as gfx11-generic. */

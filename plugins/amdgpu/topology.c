@@ -137,7 +137,7 @@ static enum ferry_status survey_machine(struct topology *found)
  * shut down once it has a GPU: static destructors may offload until the process ends. */
 static enum ferry_status discover(void)
 {
-    TRY(hsa_driver_start());
+    TRY(driver_start());
     struct topology *found = calloc(1, sizeof *found);
     enum ferry_status status = found ? survey_machine(found) : FAIL_NO_HOST_MEMORY();
     if (status == FERRY_OK) {

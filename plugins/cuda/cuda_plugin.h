@@ -117,6 +117,7 @@ enum ferry_status cuda_lock_host(struct ferry_device *device, void *address, siz
                                  void **view);
 void cuda_unlock_host(struct ferry_device *device, void *address);
 bool cuda_is_pinned(struct ferry_device *device, const void *address, size_t bytes);
+bool cuda_is_unknown_memory(const void *address);
 
 /* copy.c */
 enum ferry_status cuda_copy(struct ferry_queue *queue, const struct ferry_transfer *transfer);

@@ -7,7 +7,7 @@
 
 enum ferry_status cuda_probe(uint32_t *device_count)
 {
-    TRY(cuda_driver_start());
+    TRY(driver_start());
     int count;
     TRY(CUDA_CALL(cuDeviceGetCount, &count));
     if (count == 0)

@@ -12,19 +12,19 @@ static const struct driver_symbol symbols[] = {
 #endif
 };
 
-static struct driver_library library = {
+static enum ferry_status start(void)
+{
+    return CUDA_CALL(cuInit, 0) == FERRY_OK ? FERRY_OK : FERRY_UNSUPPORTED;
+}
+
+const struct driver_library driver_library = {
     .file = "libcuda.so.1",
     .oldest_version = "an NVIDIA driver for CUDA 12",
     .symbols = symbols,
     .symbol_count = COUNT_OF(symbols),
     .table = &cuda,
+    .start = start,
 };
-
-enum ferry_status cuda_driver_start(void)
-{
-    TRY(driver_library_load(&library));
-    return CUDA_CALL(cuInit, 0) == FERRY_OK ? FERRY_OK : FERRY_UNSUPPORTED;
-}
 
 static enum ferry_status status_of(CUresult result)
 {
@@ -73,10 +73,8 @@ static const char *advice_on_fault(CUresult result)
 enum ferry_status cuda_fail(CUresult result, const char *call)
 {
     if (result == CUDA_ERROR_DEINITIALIZED)
-        return FAIL(
-            FERRY_DEVICE_ERROR,
-            "the process is exiting, and the CUDA driver has shut down; a static object whose "
-            "destructor offloads should call omp_get_num_devices() in its constructor");
+        return FAIL(FERRY_DEVICE_ERROR,
+                    "the process is exiting, and the CUDA driver has shut down");
     const char *name = NULL, *text = NULL;
     cuda.cuGetErrorName(result, &name);
     cuda.cuGetErrorString(result, &text);

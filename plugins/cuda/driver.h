@@ -2,7 +2,7 @@
 #ifndef FERRY_PLUGINS_CUDA_DRIVER_H
 #define FERRY_PLUGINS_CUDA_DRIVER_H
 
-#include "common/support.h"
+#include "common/driver_library.h"
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
@@ -75,8 +75,6 @@ struct cuda_driver {
 };
 
 extern struct cuda_driver cuda;
-
-enum ferry_status cuda_driver_start(void);
 
 /* Records a message for a failed call, and gives the status that the failure stands for. */
 enum ferry_status cuda_fail(CUresult result, const char *call);

@@ -75,3 +75,13 @@ bool cuda_is_pinned(struct ferry_device *device, const void *address, size_t byt
                CUDA_SUCCESS &&
            type == CU_MEMORYTYPE_HOST && start <= first && first + bytes <= start + size;
 }
+
+bool cuda_is_unknown_memory(const void *address)
+{
+    unsigned type = 0;
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    void *answer = &type;
+    return cuda.cuPointerGetAttributes(1, &attribute, &answer, (uintptr_t)address) ==
+               CUDA_SUCCESS &&
+           type == 0;
+}

@@ -31,6 +31,9 @@ static const struct ferry_plugin plugin = {
     .wait = cuda_wait,
     .ticket_time = cuda_ticket_time,
     .native_handles = cuda_native_handles,
+    .is_unknown_memory = cuda_is_unknown_memory,
+    .driver_file = driver_file,
+    .prepare_for_exit = driver_prepare_for_exit,
 };
 
 const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *services)

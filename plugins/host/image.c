@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum ferry_status image_match(const void *bytes, size_t size, struct ferry_image_match *match)
@@ -127,6 +128,37 @@ static enum ferry_status read_sections(struct ferry_image *image, Elf *elf)
     return image->names ? FERRY_OK : FAIL(FERRY_INVALID, "the device image has no symbol table");
 }
 
+static bool move_file_up_to(struct ferry_image *image, int least)
+{
+    int higher = fcntl(image->file, F_DUPFD_CLOEXEC, least);
+    close(image->file);
+    image->file = higher;
+    return higher >= 0;
+}
+
+/* A program that has closed a standard stream may still write to its number. */
+static enum ferry_status create_file(struct ferry_image *image)
+{
+    struct stat status;
+    image->file = memfd_create("ferry-device-image", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (image->file < 0 ||
+        (image->file <= STDERR_FILENO && !move_file_up_to(image, STDERR_FILENO + 1)) ||
+        fstat(image->file, &status) != 0)
+        return FAIL(FERRY_DEVICE_ERROR, "cannot make a file in memory for the image: %m");
+    image->file_system = status.st_dev;
+    image->file_number = status.st_ino;
+    return FERRY_OK;
+}
+
+/* The program may have closed the descriptor, and been given its number for a file of its own. */
+static void close_file(const struct ferry_image *image)
+{
+    struct stat status;
+    if (fstat(image->file, &status) == 0 && status.st_dev == image->file_system &&
+        status.st_ino == image->file_number)
+        close(image->file);
+}
+
 /* The loader takes two loads of one path for the same library. A descriptor's number is unique
  * unless the program has closed ours, and then a higher one will do. */
 static enum ferry_status open_file(struct ferry_image *image)
@@ -143,11 +175,8 @@ static enum ferry_status open_file(struct ferry_image *image)
             return image->handle ? FERRY_OK : FAIL(FERRY_INVALID, "%s", dlerror());
         }
         dlclose(namesake);
-        int higher = fcntl(image->file, F_DUPFD_CLOEXEC, image->file + 1);
-        if (higher < 0)
+        if (!move_file_up_to(image, image->file + 1))
             return FAIL(FERRY_DEVICE_ERROR, "cannot open the image: %m");
-        close(image->file);
-        image->file = higher;
     }
 }
 
@@ -164,8 +193,7 @@ static void rebase(struct ferry_image *image)
 
 static enum ferry_status load(struct ferry_image *image, const void *bytes, size_t size)
 {
-    if (image->file < 0)
-        return FAIL(FERRY_DEVICE_ERROR, "cannot make a file in memory for the image: %m");
+    TRY(create_file(image));
     struct ferry_image_match match;
     TRY(image_match(bytes, size, &match));
     if (match.rank == 0)
@@ -176,6 +204,8 @@ static enum ferry_status load(struct ferry_image *image, const void *bytes, size
     enum ferry_status status = read_sections(image, elf.elf);
     elf_image_close(&elf);
     TRY(status);
+    /* A stray write to the descriptor would otherwise change the running code. */
+    fcntl(image->file, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW);
     TRY(open_file(image));
     rebase(image);
     return FERRY_OK;
@@ -208,7 +238,6 @@ enum ferry_status image_load(struct ferry_device *device, const void *bytes, siz
     if (!image)
         return FAIL_NO_HOST_MEMORY();
     image->device = device;
-    image->file = memfd_create("ferry-device-image", MFD_CLOEXEC);
     enum ferry_status status = load(image, bytes, size);
     if (status == FERRY_OK)
         status = find_flang_kernels(image);
@@ -223,8 +252,7 @@ void image_unload(struct ferry_image *image)
 {
     if (image->handle)
         dlclose(image->handle);
-    if (image->file >= 0)
-        close(image->file);
+    close_file(image);
     free(image->buckets);
     free(image->symbols);
     free(image->names);

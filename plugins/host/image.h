@@ -4,6 +4,7 @@
 
 #include "common/support.h"
 #include "devicertl/cpu/launch.h"
+#include <sys/types.h>
 
 enum { MAX_HOST_DEVICES = 64 };
 
@@ -42,6 +43,8 @@ struct ferry_image {
     void *handle;
     uintptr_t base; /* what the loader added to its addresses */
     int file;       /* stays open, for debuggers and profilers to read */
+    dev_t file_system;
+    ino_t file_number;
     char *names;
     struct ferry_kernel *symbols;
     size_t symbol_count;

@@ -3,6 +3,7 @@
 #include <ferry/strided.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { PAGE_BYTES = 4 << 10, HUGE_PAGE_BYTES = 2 << 20, STAGGERED_PAGES = 16 };
 
@@ -54,6 +55,23 @@ void memory_release(struct ferry_device *device, enum ferry_memory_kind kind, vo
         free(address);
     else
         munmap((char *)address - offset, offset + bytes);
+}
+
+static bool is_unlimited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+
+/* The kernel takes such pages back when memory runs short, and otherwise leaves them in place. That
+ * is no help against a limit on the process's address space. */
+bool memory_release_lazily(struct ferry_device *device, enum ferry_memory_kind kind, void *address,
+                           size_t bytes)
+{
+    (void)device, (void)kind;
+    size_t offset = (uintptr_t)address % HUGE_PAGE_BYTES;
+    return bytes >= HUGE_PAGE_BYTES && is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA) &&
+           madvise((char *)address - offset, offset + bytes, MADV_FREE) == 0;
 }
 
 static inline void copy_one(const struct ferry_copy *copy)

@@ -116,6 +116,7 @@ const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *servi
         .fill = memory_fill,
         .launch = launch_kernel,
         .image_address = image_address,
+        .release_lazily = memory_release_lazily,
     };
     plugin_services = services;
     return &plugin;

@@ -1,4 +1,4 @@
-ferry_add_tool(ferry main.c libdir.c run.c redirect.c ranks.c devices.c survey.c program.c
+ferry_add_tool(ferry main.c libdir.c run.c redirect.c ranks.c devices.c survey.c
                images.c)
 target_link_libraries(ferry PRIVATE ferry_headers PkgConfig::LIBELF)
 

@@ -54,6 +54,8 @@ static void print_plugin(const json_t *plugin)
         printf("%s: no devices: %s\n", text_of(plugin, "name"), text_of(plugin, "problem"));
     else
         printf("%s: %zu device%s\n", text_of(plugin, "name"), count, count == 1 ? "" : "s");
+    if (*text_of(plugin, "driver"))
+        printf("  driver: %s\n", text_of(plugin, "driver"));
     print_each(plugin, "devices", print_device);
 }
 

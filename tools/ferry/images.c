@@ -32,18 +32,8 @@ enum { OFFLOAD_KIND_OPENMP = 1 };
 
 static struct span find_section(const struct program *program, const char *wanted)
 {
-    size_t names = 0;
-    elf_getshdrstrndx(program->elf, &names);
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(program->elf, section));) {
-        if (!gelf_getshdr(section, &header) ||
-            g_strcmp0(elf_strptr(program->elf, names, header.sh_name), wanted) != 0)
-            continue;
-        Elf_Data *data = elf_rawdata(section, NULL);
-        if (data && data->d_buf)
-            return (struct span){data->d_buf, data->d_size};
-    }
-    return (struct span){"", 0};
+    const Elf_Data *data = program_section(program, wanted);
+    return data ? (struct span){data->d_buf, data->d_size} : (struct span){"", 0};
 }
 
 static gboolean holds(struct span span, uint64_t offset, uint64_t size)

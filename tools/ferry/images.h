@@ -2,7 +2,7 @@
 #ifndef FERRY_TOOLS_IMAGES_H
 #define FERRY_TOOLS_IMAGES_H
 
-#include "ferry/program.h"
+#include "common/program.h"
 
 /* Points into the program's file. */
 struct image {

@@ -1,7 +1,7 @@
 #include "ferry/redirect.h"
 
+#include "common/program.h"
 #include "common/tool.h"
-#include "ferry/program.h"
 
 #include <string.h>
 

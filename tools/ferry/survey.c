@@ -108,9 +108,10 @@ static json_t *describe_plugins(struct placement *placement)
                 place_on_device(placement, index, ordinal, device);
             json_array_append_new(devices, device);
         }
-        json_array_append_new(plugins, json_pack("{so so so so}", "name", text(report->name),
-                                                 "path", text(report->path), "problem",
-                                                 text(report->problem), "devices", devices));
+        json_array_append_new(plugins,
+                              json_pack("{so so so so so}", "name", text(report->name), "path",
+                                        text(report->path), "driver", text(report->driver),
+                                        "problem", text(report->problem), "devices", devices));
     }
     return plugins;
 }

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* The compiler whose name for libomptarget is the library's own. */
+enum { FERRY_LIBRARY_VERSION = 22 };
+
 static const struct {
     const char *triple;
     const char *triple_prefix;       /* users may shorten a triple to this */
@@ -113,6 +116,11 @@ void flags_add_targets(GPtrArray *command, const struct compiler *compiler,
 void flags_add_compile(GPtrArray *command)
 {
     add(command, "-idirafter%s/libomp-include", tool_libdir());
+    /* Clang hands the runtime the text of each clause only if it tracks source locations. Asking
+     * for the remarks of a pass, here one that does not exist, makes it do so without -g. The
+     * runtime needs that text to check strided sections, and names it in its messages. */
+    add(command, "-Xarch_host");
+    add(command, "-Rpass-analysis=^ferry$");
 }
 
 /* Takes ownership of `argument`. */
@@ -212,6 +220,21 @@ static void add_private_libomp(GPtrArray *command, const struct compiler *compil
     }
 }
 
+static void take_device_code_from_archives(GPtrArray *command, const struct compiler *compiler,
+                                           const struct request *request)
+{
+    add(command, "-B%s/link-step", tool_libdir());
+    if (compiler->version >= 21) {
+        /* The compiler asks this for each GPU by itself, but not for the CPU. */
+        if (targets(request, VENDOR_CPU))
+            add(command, "-Wl,--should-extract=generic");
+    } else if (request->has_input && !request->has_device_code) {
+        add(command, "-x%s", compiler->language == LANGUAGE_CXX ? "c++" : "c");
+        add(command, "%s/anchor.c", tool_libdir());
+        add(command, "-xnone");
+    }
+}
+
 void flags_add_link(GPtrArray *command, const struct compiler *compiler,
                     const struct request *request)
 {
@@ -219,6 +242,11 @@ void flags_add_link(GPtrArray *command, const struct compiler *compiler,
     add(command, "-L%s", libdir);
     add_run_path(command, libdir);
     add_private_libomp(command, compiler);
+    take_device_code_from_archives(command, compiler, request);
+    /* The runtime tells which compiler built a program by the name under which it is asked for. */
+    if (compiler->version != FERRY_LIBRARY_VERSION)
+        add(command, "-Wl,--push-state,--no-as-needed,-l:clang-%u.so,--pop-state",
+            compiler->version);
     if (request->sanitizer_runtime && targets(request, VENDOR_CPU))
         add_shared_sanitizer(command, compiler, request->sanitizer_runtime);
 

@@ -2,10 +2,9 @@
 #include "wrapper/wrapper.h"
 
 #include "common/machine.h"
+#include "common/program.h"
 
 #include <string.h>
-
-#define IS_ONE_OF(word, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, word)
 
 enum { MOST_NESTED_RESPONSE_FILES = 32 };
 
@@ -98,10 +97,28 @@ static void note_sanitizers(struct request *request, const char *list)
         request->sanitizer_runtime = "ubsan_standalone";
 }
 
+static gboolean may_hold_device_code(const char *path)
+{
+    struct program object;
+    if (!program_open(path, &object, NULL))
+        return strcmp(path, "-") == 0 ||
+               (g_file_test(path, G_FILE_TEST_EXISTS) && !g_str_has_suffix(path, ".a"));
+    gboolean holds = !object.is_linked && program_section(&object, ".llvm.offloading");
+    program_close(&object);
+    return holds;
+}
+
+static void note_input_file(struct request *request, const char *path)
+{
+    request->has_input = TRUE;
+    request->has_device_code = request->has_device_code || may_hold_device_code(path);
+}
+
 static void note_compiler_word(struct request *request, const char *word)
 {
-    if (word[0] != '-' || !word[1] || g_str_has_prefix(word, "-l") ||
-        g_str_has_prefix(word, "-Wl,"))
+    if (word[0] != '-' || !word[1])
+        note_input_file(request, word);
+    else if (g_str_has_prefix(word, "-l") || g_str_has_prefix(word, "-Wl,"))
         request->has_input = TRUE;
     else if (IS_ONE_OF(word, "-E", "-M", "-MM"))
         request->preprocesses_only = request->stops_before_link = TRUE;
@@ -125,8 +142,7 @@ static void note_compiler_word(struct request *request, const char *word)
         request->chooses_gpu_libraries = request->omits_gpu_libraries = TRUE;
 }
 
-/* NULL if the word names no response file that can be read; the compiler then reports it. */
-static char **read_response_file(const char *word)
+char **response_file_read(const char *word)
 {
     g_autofree char *text = NULL;
     char **words = NULL;
@@ -143,7 +159,7 @@ static gboolean parse_words(struct request *request, char **words, unsigned dept
                   MOST_NESTED_RESPONSE_FILES);
     gboolean consumed = FALSE;
     for (; *words; words++) {
-        g_auto(GStrv) nested = read_response_file(*words);
+        g_auto(GStrv) nested = response_file_read(*words);
         if (nested) {
             /* The file's words may not fit on a command line, so it is passed on by name, unless
              * it had to be edited or was a pipe that is now drained. */

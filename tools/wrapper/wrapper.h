@@ -4,6 +4,8 @@
 
 #include "common/tool.h"
 
+#define IS_ONE_OF(word, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, word)
+
 enum language { LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_FORTRAN };
 
 enum vendor { VENDOR_CPU, VENDOR_NVIDIA, VENDOR_AMD, VENDOR_COUNT };
@@ -21,6 +23,7 @@ struct request {
     enum show show;
     gboolean wants_help;
     gboolean has_input;
+    gboolean has_device_code; /* outside archives: in a source, or in an object file */
     gboolean optimises;
     gboolean preprocesses_only;
     gboolean wants_assembly;
@@ -36,6 +39,9 @@ struct compiler {
 };
 
 void request_parse(struct request *request, char **arguments);
+
+/* The words of @FILE. NULL if `word` names no file that can be read; the compiler reports that. */
+char **response_file_read(const char *word);
 
 /* Fails with advice if the compiler is missing or is not one that Ferry supports. */
 void compiler_find(struct compiler *compiler, enum language language, const char *default_path);

@@ -21,7 +21,8 @@ if(FERRY_SANITIZE MATCHES "address|thread")
 endif()
 
 # The library hides these, so the tests of them get copies of their own.
-set(parts devices/pool.c support/arena.c support/diagnostics.c support/index.c support/settings.c support/source.c)
+set(parts devices/handed_out.c devices/pool.c support/arena.c support/diagnostics.c support/ending.c
+    support/index.c support/settings.c support/source.c)
 list(TRANSFORM parts PREPEND ${core}/)
 add_library(core-parts OBJECT ${parts})
 target_link_libraries(core-parts PUBLIC omptarget_headers)

@@ -257,17 +257,16 @@ TEST(Attach, APointerThatIsNotPresentIsNeverRead)
 
 TEST(Strided, BothDescriptorsNameTheSameElements)
 {
-    /* to(a[1:3][2:4:3]), of 8-byte and of 1-byte elements, from clang 22 and from clang 23. */
+    /* to(a[1:3][2:4:3]) from clang 22, from clang 23, and from clang 22 for 1-byte elements. */
     const std::array<Dimension, 3> descriptors[] = {{{{1, 3, 160}, {2, 4, 24}, {0, 1, 8}}},
                                                     {{{160, 3, 160}, {16, 4, 24}, {0, 8, 1}}},
-                                                    {{{1, 3, 20}, {2, 4, 3}, {0, 1, 1}}},
-                                                    {{{20, 3, 20}, {2, 4, 3}, {0, 1, 1}}}};
-    for (size_t form = 0; form < 4; form++)
+                                                    {{{1, 3, 20}, {2, 4, 3}, {0, 1, 1}}}};
+    for (size_t form = 0; form < 3; form++)
         expect_success([&] {
             load_library("fake");
+            /* Another library's launches say nothing about this one's compiler. */
             Maps launch = Maps().add_value(0).add(host_variable, PARAM).add_value(0);
-            if (form == 3)
-                launch_with(launch, increment_id, -1, [](auto &block) { block.Version = 5; });
+            launch_with(launch, increment_id, -1, [](auto &block) { block.Version = 5; });
             std::array<char, 1600> a{}, expected{};
             Maps().add(a, TO).enter();
             a.fill(1);
@@ -283,6 +282,28 @@ TEST(Strided, BothDescriptorsNameTheSameElements)
         const Dimension backwards[] = {{4, 3, static_cast<uint64_t>(-8)}, {0, 1, 8}};
         Maps().add(&host_variable, backwards, 2, TO | STRIDED).update();
     });
+}
+
+TEST(Strided, NothingPastTheLastRecordIsRead)
+{
+    /* to(a[0:n:2]) of words: with n a constant, a variable, and a variable that happens to be 1. */
+    for (auto [count, size] : {std::pair<uint64_t, size_t>{4, 2}, {4, 32}, {1, 8}})
+        expect_exit(
+            count == 1, count == 1 ? "how many dimensions" : "", [count = count, size = size] {
+                load_library("fake");
+                size_t page = getpagesize();
+                char *pages = static_cast<char *>(mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE,
+                                                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+                ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
+                const Dimension records[] = {{0, count, 16}, {0, 1, 8}};
+                std::array<uint64_t, 8> a{};
+                Maps().add(a, TO).enter();
+                a.fill(1);
+                void *last = memcpy(pages + page - sizeof records, records, sizeof records);
+                Maps().add(&a, last, size, TO | STRIDED).update();
+                Maps().add(a, FROM).exit();
+                EXPECT_EQ(a, (std::array<uint64_t, 8>{1, 0, 1, 0, 1, 0, 1, 0}));
+            });
 }
 
 /* The fake device has 10 units that each hold 1024 threads, in warps of 32. */

@@ -92,7 +92,8 @@ protected:
         source.plugin = ferry_plugin_entry(&services);
         source.alignment = fake.device.alignment;
         source.largest_pooled = largest_pooled;
-        source.idle_limit = idle_limit;
+        source.idle_limit = source.withheld_limit = idle_limit;
+        source.excess_limit = device_bytes / 256;
         pool_init(&pool, &source);
     }
 
@@ -145,6 +146,10 @@ TEST_F(Pool, ReusesEverySizeUpToItsCap)
     start(SIZE_MAX, 8 * MIB);
     for (size_t bytes : {size_t{1}, 100 * KIB, 6 * MIB, 9 * MIB}) {
         pool_release(&pool, take(bytes));
+        if (bytes > 2 * MIB) { /* it is kept only once it has been asked for again */
+            EXPECT_LT(fake.live_bytes, bytes);
+            pool_release(&pool, take(bytes));
+        }
         uint64_t allocations = fake.allocations;
         pool_release(&pool, take(bytes));
         EXPECT_EQ(fake.allocations - allocations, bytes > 8 * MIB) << bytes;
@@ -168,6 +173,25 @@ TEST_F(Pool, LargeBlocksWasteLittleOfTheDevice)
     EXPECT_FALSE(pool_find(&pool, again.address, 66 * MIB, &found));
     pool_release(&pool, half);
     pool_release(&pool, again);
+}
+
+TEST_F(Pool, LastingBlocksFillTheDeviceWhateverWasFreedBefore)
+{
+    constexpr size_t DEVICE_BYTES = 256 * MIB;
+    for (size_t bytes : {9 * KIB, 66 * KIB, MIB + 1, 3 * MIB}) {
+        start(SIZE_MAX, SIZE_MAX, DEVICE_BYTES);
+        std::vector<block> lasting;
+        for (block next; (next = take(4 * bytes)).address;) {
+            pool_release(&pool, next);
+            lasting.push_back(take(bytes));
+        }
+        EXPECT_GT((lasting.size() + 4) * bytes, DEVICE_BYTES / 100 * 98) << bytes;
+        for (block taken : lasting)
+            pool_release(&pool, taken);
+        EXPECT_EQ(pool.excess_bytes, 0U);
+        pool_trim(&pool);
+        index_clear(&pool.slabs, nullptr);
+    }
 }
 
 TEST_F(Pool, GivesMemoryBackAndRetriesAtTheExactSize)

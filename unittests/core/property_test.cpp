@@ -186,7 +186,8 @@ private:
                                     dimension(column, columns, column_step, WORD),
                                     in_bytes ? Dimension{0, WORD, 1} : Dimension{0, 1, WORD}});
         /* The size counts the dimensions, unless the innermost length is a variable. */
-        size_t size = in_bytes || pick(2) ? 3 : columns * WORD;
+        bool is_ambiguous = columns <= 2; /* the size could also be a count, and is refused */
+        size_t size = in_bytes || pick(2) || is_ambiguous ? 3 : columns * WORD;
         clauses.maps.add(&words[base], &clauses.sections.back(), size, type | STRIDED);
     }
 

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <chrono>
 #include <future>
+#include <numeric>
+#include <sys/resource.h>
 #include <thread>
 
 namespace
@@ -77,6 +79,66 @@ TEST(WarmLaunch, SmallMapsTravelTogetherWithOneWait)
         EXPECT_EQ(cost.copies, 200U);
         EXPECT_EQ(cost.waits, 100U);
     });
+}
+
+TEST(Memory, LittleIsKeptFromOtherLibraries)
+{
+    expect_success([] {
+        constexpr size_t MEBI = 1 << 20;
+        fake.device.memory_bytes = 1024 * MEBI;
+        load_library("fake");
+        std::vector<uint64_t> words(100 * MEBI / sizeof(uint64_t));
+        for (int i = 0; i < 3; i++)
+            Maps().add(words.data(), words.data(), 100 * MEBI, PARAM).launch(increment_id);
+        EXPECT_LE(fake.live_bytes, 8 * MEBI);
+
+        Tasks tasks;
+        for (size_t i = 0; i < 20; i++)
+            tasks.start([&words, i] {
+                uint64_t *part = &words[i * words.size() / 20];
+                Maps()
+                    .add(part, part, 5 * MEBI, TO | PARAM)
+                    .launch(increment_id, OMP_TGT_KERNEL_NOWAIT);
+            });
+        tasks.wait();
+        EXPECT_LE(fake.live_bytes, (8 + 48 + 5) * MEBI) << "device, pinned, and each queue's slots";
+    });
+}
+
+TEST(Memory, OneCpuDeviceGivesWayToAnother)
+{
+    if (!counts_untouched_memory())
+        expect_success([] {
+            constexpr size_t BYTES = size_t{400} << 20;
+            load_library("host");
+            omp_target_free(omp_target_alloc(1, 1), 1);
+            omp_target_free(omp_target_alloc(BYTES, 0), 0);
+            size_t limit = std::stoul(read_file("/proc/self/statm")) * getpagesize() + BYTES / 4;
+            const rlimit cap = {limit, limit};
+            ASSERT_EQ(setrlimit(RLIMIT_AS, &cap), 0);
+            EXPECT_NE(omp_target_alloc(BYTES, 1), nullptr);
+        });
+    else
+        GTEST_SKIP() << "a sanitizer needs more address space than the test allows";
+}
+
+TEST(Memory, StorageThatItemsShareIsCopiedOnce)
+{
+    for (bool is_immediate : {false, true})
+        expect_success([&] {
+            if (is_immediate)
+                fake.device.traits = FERRY_DEVICE_IMMEDIATE;
+            load_library("fake");
+            static std::array<uint64_t, 4096> table;
+            std::iota(table.begin(), table.end(), 0);
+            Maps maps;
+            for (size_t i = 0; i < 200; i++)
+                maps.add(&table, &table[i % 2], sizeof table - sizeof table[0],
+                         TOFROM | (i ? 0 : PARAM));
+            maps.launch(increment_id);
+            EXPECT_LE(cost_of([&] { maps.launch(increment_id); }).copies, 4U);
+            EXPECT_TRUE(table[0] == 2 && table.back() == table.size() - 1);
+        });
 }
 
 /* Starts `rival` just before `work` takes its nth lock, and lets it run until it ends or is stuck.

@@ -2,9 +2,6 @@
 // run: LIBOMPTARGET_HEAP_SIZE=8M heap
 // status: 1
 // stderr: the device heap is full; raise LIBOMPTARGET_HEAP_SIZE
-// run: copyprivate
-// status: 1
-// stderr: a copyprivate variable is larger than 4096 bytes
 // run: error
 // status: 1
 // stderr: no way out
@@ -23,16 +20,6 @@ static void share_a_huge_local(void)
         char huge[16 << 20];
 #pragma omp parallel num_threads(2)
         huge[omp_get_thread_num()] = 1;
-    }
-}
-
-static void broadcast_a_large_array(void)
-{
-#pragma omp target parallel num_threads(2)
-    {
-        char large[4100];
-#pragma omp single copyprivate(large)
-        memset(large, 1, sizeof large);
     }
 }
 
@@ -67,8 +54,6 @@ int main(int count, char **arguments)
     const char *limit = arguments[count - 1];
     if (strcmp(limit, "heap") == 0)
         share_a_huge_local();
-    else if (strcmp(limit, "copyprivate") == 0)
-        broadcast_a_large_array();
     else if (strcmp(limit, "error") == 0)
         reach_an_error_directive();
     else

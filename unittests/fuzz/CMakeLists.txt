@@ -18,10 +18,10 @@ function(add_fuzzer name runs)
     set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz)
 endfunction()
 
-add_fuzzer(entries 50000 ${core}/abi/versions.c ${core}/devices/box.c
-           ${core}/support/diagnostics.c)
-add_fuzzer(settings 10000 ${core}/support/settings.c ${core}/support/diagnostics.c)
-add_fuzzer(sources 30000 ${core}/support/source.c)
+set(diagnostics ${core}/support/diagnostics.c ${core}/support/ending.c)
+add_fuzzer(entries 50000 ${core}/compilers/versions.c ${diagnostics})
+add_fuzzer(settings 10000 ${core}/support/settings.c ${diagnostics})
+add_fuzzer(sources 30000 ${core}/support/source.c ${core}/compilers/subscripts.c)
 
 get_target_property(seeds core-images IMAGES)
 list(JOIN seeds , seeds)

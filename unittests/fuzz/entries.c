@@ -1,5 +1,5 @@
 /* Tables of offload entries, in either layout, and the records of a strided section. */
-#include "abi/versions.h"
+#include "compilers/versions.h"
 #include "fuzz.h"
 #include "mapping/construct.h"
 

@@ -1,4 +1,5 @@
 /* Source locations, the names of map entries, and kernels' symbols. */
+#include "compilers/subscripts.h"
 #include "fuzz.h"
 #include "support/source.h"
 
@@ -13,6 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     check(source_location(&(struct __tgt_ident){.Source = text}));
     check(source_variable(text));
     check(source_kernel(text));
+    struct subscripts subscripts;
+    assert(!subscripts_read(text, &subscripts) || subscripts.rank <= MAX_SECTION_RANK);
     free(text);
     return 0;
 }

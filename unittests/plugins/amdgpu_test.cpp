@@ -38,6 +38,8 @@ TEST(AmdgpuTarget, AnImageMayLeaveAFeatureOpenButNotContradictIt)
          {"gfx90a:xnack+", "gfx90a:sramecc-:xnack-", "gfx90", "gfx90ab", "gfx908", "gfx9-generic"})
         EXPECT_EQ(target_id_rank(image, device), 0u) << image;
     EXPECT_EQ(target_id_rank("gfx1100:xnack-", "gfx1100"), 0u);
+    EXPECT_STREQ(target_id_after_triple("amdgcn-amd-amdhsa-unknown-gfx90a:xnack-"),
+                 "gfx90a:xnack-");
     EXPECT_STREQ(target_id_after_triple("amdgcn-amd-amdhsa--gfx10-3-generic"), "gfx10-3-generic");
 }
 

@@ -109,15 +109,17 @@ class OneBinaryForAll(Scenes):
                 self.assertRegex(done.stdout, r"^(\d+:21) child failed \1 $")
                 self.assertRegex(done.stderr, "ferry: .*fork")
 
-    def test_exit_is_quiet_when_the_driver_shuts_down_first(self):
-        done = self.play("images", cuda="sm_90", FERRY_SIM_EARLY_SHUTDOWN="1")
-        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "90:21 ", ""))
+    def test_a_fork_before_the_first_use_leaves_the_gpu_to_both(self):
+        for vendor, machine in VENDORS.items():
+            with self.subTest(vendor):
+                self.assertEqual(len(self.words("fork-first", **machine)), 2)
 
-    def test_a_static_object_can_release_but_not_download_once_the_driver_is_down(self):
-        machine = {"cuda": "sm_90", "FERRY_SIM_EARLY_SHUTDOWN": "1"}
-        done = self.play("release-at-exit", **machine)
-        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "released", ""))
-        self.assertIn("has shut down", self.complaint("download-at-exit", **machine))
+    def test_static_objects_offload_and_device_objects_are_destroyed_at_exit(self):
+        for vendor, machine in VENDORS.items():
+            with self.subTest(vendor):
+                done = self.play("exit", **machine)
+                found = done.returncode, done.stdout, done.stderr
+                self.assertEqual(found, (0, "holder:5 destroyed ", ""))
 
 
 class Ptx(Scenes):

@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from profiling import HERE, ProfileTest, counts
-from support import FERRY
+from support import BUILD, FERRY, PLAIN_CLANG
 
 REGION_LINE = 1 + next(
     number
@@ -45,7 +45,9 @@ class Running(StepsTest):
         self.assertNotIn("-g", report)
 
     def test_without_debug_information(self):
-        self.build("steps.c", "-g0", name="bare")
+        """The wrappers ask for names anyway; plain clang passes none."""
+        flags = [*PLAIN_CLANG[1:], "-nogpulib", f"-L{BUILD}/lib/ferry", *self.sanitizer_runtime()]
+        self.call(PLAIN_CLANG[0], HERE / "steps.c", *flags, "-o", "bare")
         report = self.call(FERRY, "profile", "./bare", 2).stderr
         self.assertRegex(report, rf"to host +run_regions, line {REGION_LINE} +\(4.0 KiB\)")
         self.assertIn("Build with -g", report)

@@ -43,3 +43,11 @@ foreach(source ${programs})
         endif()
     endif()
 endforeach()
+
+if(NOT FERRY_SANITIZE) # each of its thousand shapes takes a process
+    foreach(compiler clang-22 clang-19)
+        add_test(NAME sections.${compiler} COMMAND Python3::Interpreter
+                 ${CMAKE_CURRENT_SOURCE_DIR}/sections_test.py ${PROJECT_BINARY_DIR} ${compiler})
+        set_tests_properties(sections.${compiler} PROPERTIES LABELS programs)
+    endforeach()
+endif()

@@ -19,7 +19,7 @@ PLAIN_CLANG += ["-Qunused-arguments", f"-idirafter{LIBDIR}/libomp-include", f"-L
 WHERE = SOURCES / "where.c"
 # A program that loads a sanitised Ferry must bring the sanitizer's runtime.
 LINK = [f"-fsanitize={kinds}" for kinds in [os.environ.get("FERRY_SANITIZE")] if kinds]
-SETTINGS = ("FERRY_", "OMP_", "LD_LIBRARY_PATH", "LIBOMPTARGET_", "OMPI_", "SLURM_")
+SETTINGS = ("FERRY_", "OMP_", "LD_LIBRARY_PATH", "LIBOMPTARGET_", "OMPI_", "SLURM_", "ROCM_PATH")
 
 
 class CommandTest(unittest.TestCase):

@@ -81,6 +81,15 @@ class SimulatedDevices(DevicesTest):
         self.assertEqual(placed, {"sm_90": [0], "gfx90a": [1], "cpu": [2]})
         self.assertIn("--offload-arch=sm_80", plugins["cuda"]["devices"][0]["problem"])
 
+    def test_rocm_is_taken_from_rocm_path_and_named(self):
+        gpus = machine(amd="gfx90a")
+        usual = f"{gpus['LD_LIBRARY_PATH']}/libhsa-runtime64.so.1"
+        self.assertIn(f"driver: {usual}", self.quiet(FERRY, "devices", **gpus))
+        (self.folder / "rocm").mkdir()
+        (self.folder / "rocm/lib").symlink_to(gpus["LD_LIBRARY_PATH"])
+        plugins, _ = self.survey("all", ROCM_PATH=self.folder / "rocm", **gpus)
+        self.assertEqual(plugins["amdgpu"]["driver"], f"{self.folder}/rocm/lib/libhsa-runtime64.so.1")
+
     def test_the_wrong_gpu(self):
         report = self.quiet(FERRY, "devices", "all", **machine(nvidia="sm_80"))
         self.assertIn("no device here has this architecture", report)

@@ -54,6 +54,31 @@ class Wrappers(CommandTest):
         self.assert_runs_on_ferry("./mixed")
         self.assert_refused("in one program", FC, "--offload-arch=cpu,sm_90", "-c", "part.f90")
 
+    def archive(self, name, text, **settings):
+        (self.folder / f"{name}.c").write_text(text)
+        self.quiet(CC, "-c", f"{name}.c", **settings)
+        self.quiet("ar", "rcs", f"lib{name}.a", f"{name}.o")
+
+    def test_device_code_comes_from_archives_however_they_are_named(self):
+        """`ping` and `pong` need each other, so the host's linker needs a repeat."""
+        region = "int on_device(int x) {\n#pragma omp target map(x)\nx *= scale; return x; }\n"
+        variable = "int scale = 7;\n#pragma omp declare target(scale)\n"
+        main = "int pong(void); extern int scale; int main(void) { scale = 0; return pong(); }"
+        for compiler in ["clang-22"] + ["clang-19"] * (not LINK):
+            settings = {"FERRY_CC": compiler}
+            self.archive("pong", "int on_device(int); int pong(void) { return on_device(6); }")
+            self.archive("ping", variable + region, **settings)
+            self.archive("start", main, **settings)
+            self.quiet("gcc", "-c", "start.c", "-o", "plain.o")
+            for inputs in (
+                ["libstart.a", "libpong.a", "libping.a"],
+                ["start.o", "libping.a", "libpong.a", self.folder / "libping.a", "libping.a"],
+                ["plain.o", "-L.", "-lping", "-lpong", "-l", "ping", "-l:libping.a"],
+            ):
+                with self.subTest(compiler=compiler, inputs=inputs):
+                    self.quiet(CC, "-Werror", *LINK, *inputs, "-o", "archived", **settings)
+                    self.call("./archived", status=42)
+
     def test_address_sanitizer_sees_inside_kernels(self):
         overrun = SOURCES.parents[1] / "examples/plugin/overrun.c"
         self.quiet(CC, "-fsanitize=address", overrun, "-o", "overrun")

@@ -11,10 +11,16 @@
 
 #pragma omp begin declare target
 volatile int seed = 20;
+bool announcesItsEnd = false;
 
 struct Constructed {
     int value;
     Constructed() noexcept : value(seed + 1) {}
+    ~Constructed()
+    {
+        if (announcesItsEnd)
+            printf("destroyed ");
+    }
 };
 Constructed constructed;
 
@@ -113,17 +119,24 @@ static void offloadInChild()
     printImages();
 }
 
-// Constructed before the driver starts, and so destroyed after the driver's exit handler has run.
+static void printImagesAfter(pid_t child)
+{
+    if (child)
+        wait(nullptr);
+    printImages();
+}
+
+// Constructed before the driver starts, and so destroyed after it has registered its exit handler.
 static struct Holder {
     int value = 0;
     void *block = nullptr;
-    bool downloads = false;
 
-    void hold(bool download)
+    void hold()
     {
-        downloads = download;
         block = omp_target_alloc(sizeof value, 0);
 #pragma omp target enter data map(to : value)
+#pragma omp target
+        announcesItsEnd = true;
     }
 
     ~Holder()
@@ -131,9 +144,10 @@ static struct Holder {
         if (!block)
             return;
         omp_target_free(block, 0);
-#pragma omp target exit data map(from : value) if (downloads)
-#pragma omp target exit data map(delete : value)
-        printf("released");
+#pragma omp target map(value)
+        value = 5;
+#pragma omp target exit data map(from : value)
+        printf("holder:%d ", value);
     }
 } holder;
 
@@ -148,8 +162,10 @@ int main(int argc, char **argv)
         printInTurns();
     else if (strcmp(scene, "fork") == 0)
         offloadInChild();
-    else if (strstr(scene, "-at-exit"))
-        holder.hold(strcmp(scene, "download-at-exit") == 0);
+    else if (strcmp(scene, "fork-first") == 0)
+        printImagesAfter(fork());
+    else if (strcmp(scene, "exit") == 0)
+        holder.hold();
     else
         faultBy(scene);
     return 0;

@@ -179,6 +179,19 @@ static void check_many_captures(void)
     }
 }
 
+static void broadcast_large_variables(void)
+{
+#pragma omp target teams num_teams(3)
+#pragma omp parallel num_threads(4)
+    {
+        int large[2000], small = 0;
+        large[0] = large[1999] = -1;
+#pragma omp single copyprivate(large, small)
+        large[0] = large[1999] = small = omp_get_team_num();
+        EXPECT(large[0] == omp_get_team_num() && large[1999] == large[0] && small == large[0]);
+    }
+}
+
 int main(void)
 {
     static const int sizes[] = {1, 2, 32, 37, 64, 90, 200};
@@ -186,6 +199,7 @@ int main(void)
         check_team_of(sizes[i]);
     check_inactive_regions(0);
     check_settings();
+    broadcast_large_variables();
     check_many_captures();
     return device_verdict();
 }

@@ -27,6 +27,10 @@ foreach(program data loops math cpu_teams)
     endforeach()
 endforeach()
 
+add_fortran_test(cpu/fortran/failure programs ""
+                 sh -c [["$@" -o program && ! ./program >output && grep file written.txt && grep output output]]
+                 sh $<TARGET_FILE:ferry-fc> ${CMAKE_CURRENT_SOURCE_DIR}/failure.f90 ${flags})
+
 set(architectures sm_90 gfx90a)
 set(plugins cuda amdgpu)
 set(sm_90_programs data loops math)

@@ -88,21 +88,72 @@ static uintptr_t on_device(const int *p)
     return value;
 }
 
-static void only_arrays_have_end_pointers(void)
+static long distance_on_device(const int *begin, const int *end)
 {
-    struct {
-        long mapped, next;
-    } pair = {0};
-    long scalar = 0, *past = &scalar + 1, *first = &pair.mapped, *end = &pair.next;
-#pragma omp target map(from : scalar)
-    scalar = (long)past;
-    CHECK(scalar == (long)past);
-#if __clang_major__ >= \
-    22 /* earlier ones do not say that the section was mapped through a pointer */
-#pragma omp target map(from : first[0 : 1])
-    *first = end - first;
-    CHECK_EQUAL(pair.mapped, 1);
-#endif
+    long distance = -1;
+#pragma omp target map(from : distance)
+    distance = end - begin;
+    return distance;
+}
+
+static int declared[5];
+#pragma omp declare target(declared)
+
+static void every_mapping_has_an_end_pointer(void)
+{
+    int device = omp_get_default_device();
+    static int data[8];
+    for (int n = 1; n < 5; n++) {
+        int *begin = data, *end = data + n;
+        long distance = -1;
+#pragma omp target map(to : data[0 : n]) map(from : distance)
+        distance = end - begin;
+        CHECK_EQUAL(distance, n);
+#pragma omp target data map(to : begin[0 : n])
+        for (int round = 0; round < 2; round++)
+            CHECK_EQUAL(distance_on_device(begin, end), n);
+    }
+    CHECK_EQUAL(distance_on_device(declared, declared + 5), 5);
+    void *block = omp_target_alloc(sizeof(int), device);
+    omp_target_associate_ptr(data, block, sizeof(int), 0, device);
+    CHECK_EQUAL(distance_on_device(data, data + 1), 1);
+    omp_target_disassociate_ptr(data, device);
+    omp_target_free(block, device);
+}
+
+static void a_pointer_between_two_new_mappings_serves_both(void)
+{
+    static _Alignas(256) int data[4096];
+    for (int n = 1; n < 4000; n *= 7) {
+        int *low = data + 4032 - n, *high = data + 4032, *between = high;
+        long seen = 0;
+        *high = n;
+#pragma omp target map(to : high[0 : 2]) map(from : seen) map(to : low[0 : n])
+        seen = between - low + *between + (long)((uintptr_t)high % 256);
+        CHECK_EQUAL(seen, 2 * n);
+    }
+}
+
+void *llvm_omp_target_alloc_shared(size_t bytes, int device);
+void llvm_omp_target_free_shared(void *address, int device);
+
+static void blocks_from_the_runtime_are_not_taken_for_ends(void)
+{
+    int device = omp_get_default_device();
+    for (int n = 4; n < 1 << 20; n *= 16) {
+        int *a = llvm_omp_target_alloc_shared(n * sizeof *a, device);
+        int *b = llvm_omp_target_alloc_shared(n * sizeof *b, device);
+#pragma omp target data map(alloc : a[0 : n])
+        CHECK(on_device(b) == (uintptr_t)b && distance_on_device(a, a + n) == n);
+        /* The range from this section's base to its end takes in the whole heap. */
+        int local = 0;
+        int *far = (int *)sizeof(int);
+        size_t offset = (uintptr_t)&local / sizeof(int) - 1;
+#pragma omp target data map(alloc : far[offset : 1])
+        CHECK(on_device(b) == (uintptr_t)b && on_device(far) != (uintptr_t)far);
+        llvm_omp_target_free_shared(a, device);
+        llvm_omp_target_free_shared(b, device);
+    }
 }
 
 static void remembered_lookups_follow_the_table(void)
@@ -291,7 +342,9 @@ int main(int argc, char **argv)
     overlapping_sections_share_storage();
     implicit_map_takes_the_present_part();
     pointers_match_extended_ranges();
-    only_arrays_have_end_pointers();
+    every_mapping_has_an_end_pointer();
+    a_pointer_between_two_new_mappings_serves_both();
+    blocks_from_the_runtime_are_not_taken_for_ends();
     remembered_lookups_follow_the_table();
     empty_sections_leave_neighbours_alone(argc - 1);
     copies_leave_attached_pointers_alone();

@@ -49,8 +49,7 @@ CUresult cuInit(unsigned Flags)
     if (device_count == 0)
         return CUDA_ERROR_NO_DEVICE;
     owner = getpid();
-    if (sim_setting("FERRY_SIM_EARLY_SHUTDOWN", 0))
-        atexit(driver_shut_down);
+    atexit(driver_shut_down); /* as the real driver does */
     return CUDA_SUCCESS;
 }
 

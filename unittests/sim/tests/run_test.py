@@ -46,8 +46,6 @@ class Run(unittest.TestCase):
         self.assertIn("host memory", faulted.stderr)
         injected = os.environ | {"FERRY_SIM_FAIL": "cuInit:999:5,cuLaunch*:701"}
         self.assertIn("OUT_OF_RESOURCES", self.run_tool(*no_tools, "40", env=injected).stderr)
-        early = os.environ | {"FERRY_SIM_EARLY_SHUTDOWN": "1"}
-        self.assertEqual(self.run_tool(*no_tools, "40", env=early).returncode, 42)
         wrong_gpu = self.run_tool("sm_75", "--run-only", "moved/main", "40")
         self.assertNotEqual(wrong_gpu.returncode, 42, "it must not fall back to the host")
 

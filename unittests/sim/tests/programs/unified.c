@@ -9,6 +9,15 @@ struct node {
     struct node *next;
 };
 
+/* Any host address is the device's too, for the memory routines as for kernels. */
+static int routines_take_host_memory(int device)
+{
+    char from[64] = {0}, to[64] = {0};
+    return omp_target_memset(from + 1, 7, 62, device) == from + 1 &&
+           omp_target_memcpy(to, from, sizeof to, 0, 0, device, device) == 0 && to[0] == 0 &&
+           to[1] == 7 && to[62] == 7 && to[63] == 0;
+}
+
 int main(void)
 {
     struct node *last = calloc(1, sizeof *last), first = {1, last};
@@ -22,5 +31,5 @@ int main(void)
     int value = *allocated;
     omp_target_free(allocated, omp_get_default_device());
     free(last);
-    return value != 2;
+    return value != 2 || !routines_take_host_memory(omp_get_default_device());
 }

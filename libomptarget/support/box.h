@@ -1,6 +1,6 @@
 /* A copy of a rectangular section with any number of dimensions. */
-#ifndef FERRY_DEVICES_BOX_H
-#define FERRY_DEVICES_BOX_H
+#ifndef FERRY_SUPPORT_BOX_H
+#define FERRY_SUPPORT_BOX_H
 
 #include "support/basics.h"
 

@@ -1,12 +1,11 @@
-/* All that differs between the compilers whose programs Ferry runs: clang 19 to 23, and flang. */
-#ifndef FERRY_ABI_VERSIONS_H
-#define FERRY_ABI_VERSIONS_H
+/* How the versions of clang and flang differ in their tables and their launches. */
+#ifndef FERRY_COMPILERS_VERSIONS_H
+#define FERRY_COMPILERS_VERSIONS_H
 
 #include "support/basics.h"
 #include <omptarget.h>
 
-struct box;
-struct map_list;
+#define SUPPORTED_COMPILERS "Ferry runs programs from clang 19 to 22 and flang 22"
 
 struct entry_table {
     const char *records;
@@ -38,8 +37,7 @@ enum calling_convention {
 MUST_CHECK enum ferry_status versions_convention(const struct __tgt_kernel_arguments *arguments,
                                                  enum calling_convention *convention);
 
-/* A strided section of `target update`, as a copy from its host storage to itself. */
-MUST_CHECK enum ferry_status versions_decode_section(const struct map_list *list, size_t index,
-                                                     struct box *section);
+/* The major version of the compiler that built the program or library in which `constant` lies. */
+unsigned versions_compiler_of(const void *constant);
 
 #endif

@@ -22,6 +22,9 @@ char *program_find(const char *name);
 gboolean program_open(const char *path, struct program *program, GError **error);
 void program_close(struct program *program);
 
+/* NULL if there is no such section, or it has no bytes. */
+const Elf_Data *program_section(const struct program *program, const char *name);
+
 /* The first folder on the program's own search path that holds the library, or NULL. The caller
  * frees it. */
 char *program_folder_with(const struct program *program, const char *library);

@@ -1,4 +1,4 @@
-#include "devices/box.h"
+#include "support/box.h"
 
 static size_t to_span(const struct box *box)
 {

@@ -1,4 +1,4 @@
-#include "ferry/program.h"
+#include "common/program.h"
 
 #include "common/tool.h"
 
@@ -65,6 +65,22 @@ void program_close(struct program *program)
     elf_end(program->elf);
     g_mapped_file_unref(program->file);
     g_free(program->folder);
+}
+
+const Elf_Data *program_section(const struct program *program, const char *name)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(program->elf, &names);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(program->elf, section));) {
+        if (!gelf_getshdr(section, &header) ||
+            g_strcmp0(elf_strptr(program->elf, names, header.sh_name), name) != 0)
+            continue;
+        Elf_Data *data = elf_rawdata(section, NULL);
+        if (data && data->d_buf)
+            return data;
+    }
+    return NULL;
 }
 
 char *program_folder_with(const struct program *program, const char *library)

@@ -1,0 +1,29 @@
+/* Ending the program after a failure, with status 1 and with everything that it has written.
+ *
+ * Fortran's buffers, C++ file streams and libraries such as HDF5 are flushed only by exit handlers,
+ * so those run. They do so in a program that has stopped half way, so none of them is trusted: one
+ * that offloads is cut short, and if one hangs or crashes, the process still ends in the same way.
+ */
+#ifndef FERRY_SUPPORT_ENDING_H
+#define FERRY_SUPPORT_ENDING_H
+
+#include "support/basics.h"
+#include <stdatomic.h>
+
+extern __attribute__((visibility("hidden"))) atomic_bool ending_has_begun;
+
+/* Flushes C streams. True for the first caller, who should say why the program ends. */
+COLD bool ending_begin(void);
+
+/* The first caller's thread runs the remaining exit handlers. Any other thread waits for the end.
+ */
+COLD __attribute__((noreturn)) void ending_continue(void);
+
+/* For the entry points. A failed construct may have left locks held, and data anywhere. */
+static inline void stop_if_ending(void)
+{
+    if (unlikely(atomic_load_explicit(&ending_has_begun, memory_order_relaxed)))
+        ending_continue();
+}
+
+#endif
