@@ -1,35 +1,12 @@
-/* Types of the compiler's calls, and those of its entry points that the runtime also uses. */
+/* The entry points that only GPU code has, and that the runtime also uses itself. */
 #ifndef FERRY_DEVICERTL_ABI_H
 #define FERRY_DEVICERTL_ABI_H
 
+#include "common/calls.h"
 #include "gpu.h"
-
-struct location;
-
-/* Most calls begin with a source location and a thread id, and a GPU needs neither. */
-#define LOCATION UNUSED const struct location *location
-#define CALLER LOCATION, UNUSED int32_t caller
 
 /* Calls a parallel region for a worker, with arguments from __kmpc_get_shared_variables. */
 typedef void region_wrapper(uint16_t level, uint32_t thread);
-
-enum schedule {
-    SCHEDULE_STATIC_CHUNKED = 33,
-    SCHEDULE_STATIC = 34,
-    SCHEDULE_DYNAMIC = 35,
-    SCHEDULE_GUIDED = 36,
-    SCHEDULE_RUNTIME = 37,
-    SCHEDULE_AUTO = 38,
-    SCHEDULE_ORDERED_OFFSET = 32, /* added to any of the above */
-    SCHEDULE_DISTRIBUTE_CHUNKED = 91,
-    SCHEDULE_DISTRIBUTE = 92,
-    SCHEDULE_DISTRIBUTE_AND_FOR = 93,
-    SCHEDULE_KIND_MASK = 0xffff, /* leaves out the modifiers, none of which changes a result */
-};
-
-/* Values from omp.h, which comes with libomp and not with the compiler. */
-enum { OMP_SCHED_STATIC = 1, OMP_SCHED_AUTO = 4, OMP_SCHED_KIND_MASK = 0xffff };
-enum { OMP_NULL_ALLOCATOR, OMP_DEFAULT_MEM_ALLOC };
 
 uint32_t __kmpc_get_hardware_thread_id_in_block(void);
 uint32_t __kmpc_get_hardware_num_threads_in_block(void);

@@ -2,7 +2,7 @@
  *
  * A team describes one such loop at a time. All that a thread must remember between calls is kept
  * in the compiler's last-iteration flag, which starts at zero and is read only after the loop. */
-#include "split.h"
+#include "common/split.h"
 #include "team.h"
 
 enum dealing { DEAL_IN_ROTATION, DEAL_IN_TURN, DEAL_ON_DEMAND, DEAL_GUIDED };
@@ -39,12 +39,8 @@ static void loop_describe(int32_t schedule, uint64_t base, uint64_t count, int64
     if (is_ordered)
         schedule -= SCHEDULE_ORDERED_OFFSET;
     if (schedule == SCHEDULE_RUNTIME) {
-        /* omp_sched_t has static, dynamic and guided in the compiler's order. */
-        uint32_t kind = thread_setting(schedule) & OMP_SCHED_KIND_MASK;
         chunk = thread_setting(chunk);
-        schedule = SCHEDULE_STATIC + (int32_t)(kind - OMP_SCHED_STATIC);
-        if (kind == OMP_SCHED_AUTO || (kind == OMP_SCHED_STATIC && chunk > 0))
-            schedule = SCHEDULE_STATIC_CHUNKED;
+        schedule = schedule_from_setting(thread_setting(schedule), chunk);
     }
     loop.base = base;
     loop.count = count;

@@ -3,6 +3,7 @@
 #ifndef FERRY_DEVICERTL_GPU_H
 #define FERRY_DEVICERTL_GPU_H
 
+#include "common/calls.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -19,8 +20,6 @@
 #define RECOGNIZED __attribute__((noinline, weak))
 /* Also inlines the compiler's callbacks, whose variables would otherwise live in memory. */
 #define INLINES_CALLBACKS __attribute__((always_inline, flatten))
-#define ALWAYS_INLINE __attribute__((always_inline))
-#define UNUSED __attribute__((unused))
 
 enum { GPU_MAX_THREADS = 1024 };
 

@@ -1,18 +1,7 @@
 /* Explicit tasks. Each runs at once on the thread that creates it, which meets every dependence
  * and leaves nothing to wait for. */
-#include "split.h"
+#include "common/task_layout.h"
 #include "team.h"
-
-enum task_flag { TASK_FINAL = 1 << 1, TASK_HAS_DESTRUCTORS = 1 << 3 };
-enum taskloop_clause { TASKLOOP_ANY, TASKLOOP_GRAINSIZE, TASKLOOP_NUM_TASKS };
-
-/* The compiler's layout. Private variables follow it. */
-struct task {
-    void *shared_variables;
-    int32_t (*run)(int32_t thread, struct task *);
-    int32_t part;
-    int32_t (*destroy)(int32_t thread, struct task *);
-};
 
 /* Comes just before its task. */
 struct task_header {
@@ -22,8 +11,6 @@ struct task_header {
     bool is_running;
     bool has_next_part; /* an untied task submits itself again at each scheduling point */
 };
-
-typedef void task_copier(struct task *to, const struct task *from, int32_t is_last);
 
 static struct task_header *header_of(struct task *task)
 {
@@ -96,23 +83,6 @@ CHANGES_TEAM int32_t __kmpc_omp_task_with_deps(CALLER, struct task *task, DEPEND
     return __kmpc_omp_task(NULL, 0, task);
 }
 
-/* `field` is part of `pattern`, and the result is the same part of its copy. */
-static void *field_of_copy(struct task *copy, const struct task *pattern, const void *field)
-{
-    return (char *)copy + ((const char *)field - (const char *)pattern);
-}
-
-static struct share taskloop_share(uint64_t count, int32_t clause, uint64_t value, bool strict,
-                                   uint64_t index)
-{
-    if (clause == TASKLOOP_GRAINSIZE && strict)
-        return split_chunk(count, value, index);
-    uint64_t tasks = clause == TASKLOOP_GRAINSIZE ? count / value : value;
-    if (clause == TASKLOOP_ANY || tasks == 0)
-        tasks = 1;
-    return split_evenly(count, (uint32_t)split_min(tasks, INT32_MAX), (uint32_t)index);
-}
-
 /* The compiler has normalised the loop, and opens any taskgroup itself. */
 CHANGES_TEAM void __kmpc_taskloop_5(CALLER, struct task *pattern, UNUSED int32_t condition,
                                     uint64_t *lower, uint64_t *upper, UNUSED int64_t increment,
@@ -120,15 +90,12 @@ CHANGES_TEAM void __kmpc_taskloop_5(CALLER, struct task *pattern, UNUSED int32_t
                                     int32_t strict, task_copier *copy_privates)
 {
     const struct task_header *header = header_of(pattern);
-    uint64_t count = (int64_t)*upper < (int64_t)*lower ? 0 : *upper - *lower + 1;
+    uint64_t count = taskloop_count(lower, upper);
     for (uint64_t index = 0, done = 0; done < count; index++) {
         struct share share = taskloop_share(count, clause, value ? value : 1, strict, index);
         done = share.end;
         struct task *task = task_allocate(header->bytes, header->flags);
-        __builtin_memcpy(task, pattern, header->bytes);
-        task->shared_variables = field_of_copy(task, pattern, pattern->shared_variables);
-        *(uint64_t *)field_of_copy(task, pattern, lower) = *lower + share.first;
-        *(uint64_t *)field_of_copy(task, pattern, upper) = *lower + share.end - 1;
+        taskloop_copy(task, pattern, header->bytes, lower, upper, share);
         if (copy_privates)
             copy_privates(task, pattern, done == count);
         __kmpc_omp_task(NULL, 0, task);

@@ -14,7 +14,7 @@ set(core_sources
     registry/requirements.c
     support/arena.c support/box.c
     support/diagnostics.c support/ending.c support/host_copy.c support/index.c support/memo.c support/settings.c
-    support/source.c support/vector.c)
+    support/cores.c support/pace.c support/source.c support/vector.c support/waiting.c support/workers.c)
 
 add_library(omptarget_headers INTERFACE)
 target_include_directories(omptarget_headers INTERFACE . ${PROJECT_SOURCE_DIR})

@@ -1,7 +1,7 @@
 /* Target regions and data constructs, as callbacks and records. */
 #include "ompt-connector/activity.h"
 
-#include "abi/libomp.h"
+#include "support/libomp.h"
 
 static ompt_target_t target_kind(enum construct_kind kind, bool nowait)
 {

@@ -4,9 +4,9 @@
  * finalizer. */
 #include "ompt-connector/tool.h"
 
-#include "abi/libomp.h"
 #include "registry/offer.h"
 #include "support/diagnostics.h"
+#include "support/libomp.h"
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "ompt-connector/tool.h"
 
-#include "abi/libomp.h"
 #include "ompt-connector/activity.h"
 #include "ompt-connector/devices.h"
 #include "support/diagnostics.h"
+#include "support/libomp.h"
 #include <dlfcn.h>
 #include <link.h>
 

@@ -1,117 +1,152 @@
-/* Parallel regions and worksharing loops, in the form that flang emits for devices. */
-#include "../split.h"
-#include "runtime.h"
+/* The parallel construct. */
+#include "state.h"
 
-#include <assert.h>
-#include <omp.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include <stdarg.h>
 
-struct region {
-    const struct ident *where;
-    void (*body)(int32_t *thread, int32_t *bound, void *captures);
-    void *captures;
-    const struct team *team;
-};
-
-static void run_region(int32_t *thread, int32_t *bound, const struct region *region)
+void outlined_call(void *body, const uint64_t *captures, uint32_t count, int32_t thread)
 {
-    const struct team *outer = cpu_current_team;
-    cpu_current_team = region->team;
-    region->body(thread, bound, region->captures);
-    /* Tasks left for libomp's closing barrier would no longer know their team. */
-    __kmpc_cancel_barrier(region->where, *thread);
-    cpu_current_team = outer;
-}
-
-/* Flang packs all that a region captures into one argument. */
-void __kmpc_parallel_60(const struct ident *where, int32_t thread, int32_t condition,
-                        int32_t threads, int32_t binding, void *body, void *wrapper,
-                        void **arguments, int64_t argument_count, int32_t strict)
-{
-    (void)binding, (void)wrapper, (void)strict;
-    assert(argument_count <= 1);
-    struct region region = {where, body, argument_count ? arguments[0] : NULL, cpu_current_team};
-
-    int32_t limit = omp_get_thread_limit();
-    if (threads <= 0)
-        threads = omp_get_max_threads();
-    if (!condition)
-        threads = 1;
-    __kmpc_push_num_threads(where, thread, threads < limit ? threads : limit);
-    __kmpc_fork_call(where, 1, run_region, &region);
-}
-
-struct split {
-    uint32_t member;
-    uint32_t members;
-    uint64_t chunk; /* 0 gives each member one block, which suits caches */
-};
-
-/* A member's part of `whole` in one round of dealing out chunks. False once none is left. */
-static bool take_share(struct share whole, struct split split, uint64_t round, struct share *part)
-{
-    uint64_t count = whole.end - whole.first;
-    if (split.chunk)
-        *part = split_chunk(count, split.chunk, round * split.members + split.member);
-    else
-        *part = round ? (struct share){0} : split_evenly(count, split.members, split.member);
-    part->first += whole.first;
-    part->end += whole.first;
-    return part->first < part->end;
-}
-
-static const struct split undivided = {.members = 1};
-
-static struct split over_teams(uint64_t chunk)
-{
-    return (struct split){omp_get_team_num(), omp_get_num_teams(), chunk};
-}
-
-static struct split over_threads(uint64_t chunk)
-{
-    return (struct split){omp_get_thread_num(), omp_get_num_threads(), chunk};
-}
-
-/* `once` promises a thread for every iteration. No CPU keeps that promise, so it is ignored. */
-#define DEFINE_LOOPS(suffix, type)                                                               \
-    typedef void body##suffix(type iteration, void *captures);                                   \
-                                                                                                 \
-    static void run##suffix(body##suffix *body, void *captures, type trips, struct split teams,  \
-                            struct split threads)                                                \
-    {                                                                                            \
-        struct share team, own;                                                                  \
-        for (uint64_t t = 0; take_share((struct share){0, trips}, teams, t, &team); t++)         \
-            for (uint64_t r = 0; take_share(team, threads, r, &own); r++)                        \
-                for (uint64_t i = own.first; i < own.end; i++)                                   \
-                    body((type)i, captures);                                                     \
-    }                                                                                            \
-                                                                                                 \
-    void __kmpc_distribute_for_static_loop##suffix(                                              \
-        const struct ident *where, body##suffix *body, void *captures, type trips, type threads, \
-        type team_chunk, type thread_chunk, uint8_t once)                                        \
-    {                                                                                            \
-        (void)where, (void)threads, (void)once;                                                  \
-        run##suffix(body, captures, trips, over_teams(team_chunk), over_threads(thread_chunk));  \
-    }                                                                                            \
-                                                                                                 \
-    void __kmpc_distribute_static_loop##suffix(const struct ident *where, body##suffix *body,    \
-                                               void *captures, type trips, type team_chunk,      \
-                                               uint8_t once)                                     \
-    {                                                                                            \
-        (void)where, (void)once;                                                                 \
-        run##suffix(body, captures, trips, over_teams(team_chunk), undivided);                   \
-    }                                                                                            \
-                                                                                                 \
-    void __kmpc_for_static_loop##suffix(const struct ident *where, body##suffix *body,           \
-                                        void *captures, type trips, type threads,                \
-                                        type thread_chunk, uint8_t once)                         \
-    {                                                                                            \
-        (void)where, (void)threads, (void)once;                                                  \
-        run##suffix(body, captures, trips, undivided, over_threads(thread_chunk));               \
+    uint64_t words[count + 2];
+    words[0] = words[1] = (uintptr_t)&thread;
+    for (uint32_t i = 0; i < count; i++) {
+        words[i + 2] = captures[i];
+        __asm__(""); /* a call of memcpy would take longer than these few words */
     }
+    call_with_words(body, words, count + 2);
+}
 
-DEFINE_LOOPS(_4, int32_t)
-DEFINE_LOOPS(_4u, uint32_t)
-DEFINE_LOOPS(_8, int64_t)
-DEFINE_LOOPS(_8u, uint64_t)
+static inline void team_start_within(struct team *team, struct member *parent)
+{
+    team_start_alone(team, parent->team->league, parent->team->number);
+    team->parent = parent;
+    team->level = parent->team->level + 1;
+    team->outer_active_levels = (uint16_t)team_active_level(parent->team);
+    team->thread_limit = parent->team->thread_limit;
+}
+
+/* Without tasks, a member that has done its part has nothing to stay for. */
+static void play_member(struct ferry_job *job, uint32_t number)
+{
+    struct team *team = (struct team *)job;
+    struct member *outer = cpu_member;
+    struct member member;
+    thread_prepare();
+    member_start(&member, team, number, team->parent->task->settings);
+    cpu_member = &member;
+    outlined_call(team->body, team->captures, team->capture_count, (int32_t)number);
+    if (job->flags & FERRY_JOB_SIDE_BY_SIDE)
+        team_barrier(&member);
+    member_end(&member);
+    cpu_member = outer;
+}
+
+/* A number of threads that the program has chosen is met, even if there are fewer cores. Otherwise
+ * a region gets the workers that are free, so that many host threads do not each bring a full team.
+ */
+static __attribute__((noinline)) void run_with_workers(struct team *team, uint32_t threads,
+                                                       bool is_chosen)
+{
+    struct team_meeting meeting = {0};
+    team->meeting = &meeting;
+    team->job = (struct ferry_job){play_member, threads, is_chosen ? FERRY_JOB_EXACT : 0};
+    team->thread_limit /= threads;
+    if (kernel_habits(team->league->kernel) & HABIT_MAKES_TASKS)
+        team->job.flags |= FERRY_JOB_SIDE_BY_SIDE;
+    plugin_services->run_job(&team->job);
+    shared_loops_free(&meeting);
+    team->meeting = NULL;
+}
+
+static inline void run_region(struct member *parent, void *body, const uint64_t *captures,
+                              uint32_t count)
+{
+    struct team team;
+    team_start_within(&team, parent);
+    const struct task_settings *settings = parent->task->settings;
+    uint32_t asked = (uint32_t)parent->threads_asked;
+    parent->threads_asked = 0;
+    note_habit(team.league->kernel, HABIT_FORKS);
+
+    uint32_t threads = 1;
+    if (team.thread_limit > 1 && team.outer_active_levels < settings->max_active_levels)
+        threads = MIN(asked ? asked : default_threads(parent), team.thread_limit);
+    if (threads > 1) {
+        team.body = body;
+        team.captures = captures;
+        team.capture_count = count;
+        bool is_chosen = asked || settings->threads || team.outer_active_levels > 0;
+        run_with_workers(&team, threads, is_chosen && !settings->is_dynamic);
+    } else {
+        struct member member;
+        member_start(&member, &team, 0, settings);
+        cpu_member = &member;
+        outlined_call(body, captures, count, 0);
+        member_end(&member);
+        cpu_member = parent;
+    }
+    team_end(&team);
+}
+
+void __kmpc_fork_call(LOCATION, int32_t count, void *body, ...)
+{
+    uint64_t captures[count + 1];
+    va_list arguments;
+    va_start(arguments, body);
+    for (int32_t i = 0; i < count; i++)
+        captures[i] = va_arg(arguments, uint64_t);
+    va_end(arguments);
+    run_region(this_member(), body, captures, (uint32_t)count);
+}
+
+void __kmpc_fork_call_if(LOCATION, int32_t count, void *body, int32_t condition, void *captures)
+{
+    if (!condition)
+        this_member()->threads_asked = 1;
+    __kmpc_fork_call(NULL, count, body, captures);
+}
+
+/* More threads than there are cores is a figure for a GPU, which a team here never gets. */
+void __kmpc_push_num_threads(CALLER, int32_t threads)
+{
+    struct member *member = this_member();
+    member->threads_asked = MAX(threads, 0);
+    if (threads > 1 && (uint32_t)threads <= plugin_services->core_count())
+        note_habit(member->team->league->kernel, HABIT_COUNTS_THREADS);
+}
+
+void __kmpc_push_num_threads_strict(CALLER, int32_t threads, UNUSED int32_t severity,
+                                    UNUSED const char *message)
+{
+    __kmpc_push_num_threads(NULL, 0, threads);
+}
+
+void __kmpc_push_proc_bind(CALLER, UNUSED int32_t binding) {}
+
+/* For if(false). The compiler calls the region itself, between these two. */
+struct serial_region {
+    struct team team;
+    struct member member;
+};
+
+void __kmpc_serialized_parallel(CALLER)
+{
+    struct member *parent = this_member();
+    struct serial_region *region = require_memory(malloc(sizeof *region));
+    parent->threads_asked = 0;
+    team_start_within(&region->team, parent);
+    member_start(&region->member, &region->team, 0, parent->task->settings);
+    cpu_member = &region->member;
+}
+
+void __kmpc_end_serialized_parallel(CALLER)
+{
+    struct serial_region *region = (struct serial_region *)cpu_member->team;
+    member_end(&region->member);
+    team_end(&region->team);
+    cpu_member = region->team.parent;
+    free(region);
+}
+
+int32_t __kmpc_global_thread_num(LOCATION)
+{
+    return (int32_t)this_member()->number;
+}

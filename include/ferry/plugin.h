@@ -36,6 +36,23 @@ struct ferry_image;
 struct ferry_kernel;
 struct ferry_queue;
 
+enum ferry_job_flag {
+    /* Threads are added if too few are free. Otherwise the job gets fewer members. */
+    FERRY_JOB_EXACT = 1 << 0,
+    /* Each member gets a thread of its own. Otherwise the caller, once it has done its part, also
+     * does that of any worker that has yet to start. */
+    FERRY_JOB_SIDE_BY_SIDE = 1 << 1,
+    /* Too short to repay waking a thread. Its members do not wait for each other. */
+    FERRY_JOB_BRIEF = 1 << 2,
+};
+
+/* Work for the process's shared worker threads. The caller is member 0. */
+struct ferry_job {
+    void (*run)(struct ferry_job *job, uint32_t member);
+    uint32_t members; /* how many are wanted; before any starts, how many there are */
+    uint32_t flags;   /* enum ferry_job_flag */
+};
+
 /* What the core lends to plugins. It stays valid for the life of the process. */
 struct ferry_services {
     uint32_t struct_size;
@@ -47,6 +64,15 @@ struct ferry_services {
     /* Reads a whole-number setting from the environment into *value, which it leaves alone if the
      * variable is not set. Anything but a number up to `most` ends the program with a message. */
     void (*read_setting)(const char *name, uint64_t most, uint64_t *value);
+    /* Returns when all members have. They run with the caller's floating-point modes. */
+    void (*run_job)(struct ferry_job *job);
+    /* How many members a job can have without two sharing a core. */
+    uint32_t (*core_count)(void);
+    /* For a loop that waits for another thread: spins at first, then yields, then sleeps. *waited
+     * starts at zero. */
+    void (*back_off)(uint64_t *waited);
+    /* Says which region has crashed, from a signal handler. `origin` is that of its launch. */
+    void (*report_crash)(const void *origin, const char *cause);
 };
 
 enum ferry_device_trait {
@@ -142,6 +168,8 @@ struct ferry_launch {
     uint32_t teams[3];
     uint32_t threads[3];
     uint32_t dynamic_shared_bytes;
+    uint64_t trip_count; /* of the region's distribute loop, if that is all there is; else 0 */
+    const void *origin;  /* for report_crash; may be NULL */
 };
 
 /* Stands for everything submitted to a queue so far, and needs no mark. */

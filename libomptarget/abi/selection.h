@@ -3,8 +3,8 @@
 #ifndef FERRY_ABI_SELECTION_H
 #define FERRY_ABI_SELECTION_H
 
-#include "abi/libomp.h"
 #include "registry/offer.h"
+#include "support/libomp.h"
 
 /* Ends the program with the recorded failure and the construct's place. `kernel` may be NULL. */
 COLD __attribute__((noreturn)) void die_in_construct(const struct __tgt_ident *ident,

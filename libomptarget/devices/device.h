@@ -5,6 +5,7 @@
 #include "devices/plugins.h"
 #include "mapping/table.h"
 #include "support/settings.h"
+#include <ferry/processor.h>
 #include <pthread.h>
 
 enum { MAX_DEVICES = 128, MEMORY_KINDS = FERRY_MEMORY_MANAGED + 1 };
@@ -76,7 +77,7 @@ static inline void device_lock(struct device *device)
     enum { SPINS = 200 };
     for (int i = 0; i < SPINS && atomic_load_explicit(&device->is_locked, memory_order_relaxed);
          i++)
-        __builtin_ia32_pause();
+        ferry_relax();
     pthread_mutex_lock(&device->lock);
     atomic_store_explicit(&device->is_locked, true, memory_order_relaxed);
 }

@@ -1,10 +1,14 @@
 #include "devices/plugins.h"
 
 #include "registry/requirements.h"
+#include "support/cores.h"
 #include "support/diagnostics.h"
 #include "support/host_copy.h"
 #include "support/settings.h"
+#include "support/source.h"
 #include "support/vector.h"
+#include "support/waiting.h"
+#include "support/workers.h"
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -24,11 +28,21 @@ struct plugin_file {
 static VECTOR(struct plugin_file) files;
 static char *library_folder;
 
+static void report_crash(const void *origin, const char *cause)
+{
+    if (origin)
+        warn("%s: the region crashed on the CPU device: %s", source_region(origin).text, cause);
+}
+
 static const struct ferry_services services = {
     .struct_size = sizeof services,
     .fail = fail,
     .copy_host_bytes = host_copy,
     .read_setting = settings_read_number,
+    .run_job = workers_run,
+    .core_count = cores_count,
+    .back_off = back_off,
+    .report_crash = report_crash,
 };
 
 /* The library may have been named by a relative path, which holds only until the next chdir. */

@@ -1,6 +1,7 @@
 #include "launch/region.h"
 
 #include "observe/events.h"
+#include "support/source.h"
 
 enum { MAX_REMEMBERED_KERNELS = 100000 };
 
@@ -53,7 +54,10 @@ static inline enum ferry_status launch(struct lane *lane, const struct region_re
 {
     const struct kernel *kernel = lane->kernel;
     const struct ferry_device_info *device = lane->construct.device->info;
+    struct region_origin origin = {lane->construct.ident, kernel->name};
     struct ferry_launch launch = {.kernel = kernel->handle,
+                                  .trip_count = request->grid.trip_count,
+                                  .origin = &origin,
                                   .teams = {request->grid.teams[0]},
                                   .threads = {request->grid.threads[0]}};
     uint64_t environment = 0;

@@ -40,6 +40,18 @@ static int compare_host_addresses(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* A large block starts a page. Copies to and from it are slow if the host's array starts just
+ * before or after one (see host_copy.c), so such a mapping is moved a little way in. */
+static inline size_t distance_for_copies(const struct mapping *mapping, size_t lead,
+                                         size_t alignment)
+{
+    enum { PAGE_BYTES = 4096, STEP = 2 * CACHE_LINE_BYTES };
+    size_t distance = (mapping->begin - lead + CACHE_LINE_BYTES) % PAGE_BYTES;
+    bool is_close = distance < STEP && distance != CACHE_LINE_BYTES;
+    return !is_small(mapping) && is_close && alignment <= STEP && !mapping->touches_lower ? STEP
+                                                                                          : 0;
+}
+
 struct layout {
     size_t end; /* one past the last of the owned mappings in the block */
     size_t bytes;
@@ -59,6 +71,8 @@ static inline struct layout lay_out(const struct construct *construct, size_t fi
         /* Keeping all that there is of the address's alignment leaves no gap after the mapping. */
         size_t alignment = is_touched ? POOL_MAX_ALIGNMENT : alignment_for(mapping);
         size_t lead = layout.bytes + ((mapping->begin - layout.bytes) & (alignment - 1));
+        if (construct->queue->immediate)
+            lead += distance_for_copies(mapping, lead, alignment);
         mapping->device = (char *)lead;
         mapping->lead_bytes = (uint16_t)MIN(lead, UINT16_MAX);
         layout.bytes = lead + (mapping->end - mapping->begin);

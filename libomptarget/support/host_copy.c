@@ -1,107 +1,93 @@
-/* Threads are started for each copy: a share is long enough to hide that, and nothing is left
- * running between copies or lost across fork. */
 #include "support/host_copy.h"
 
+#include "support/cores.h"
+#include "support/pace.h"
 #include "support/settings.h"
+#include "support/workers.h"
 #include <emmintrin.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-#include <stdlib.h>
+#include <ferry/processor.h>
+#include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
-/* Threads that are runnable on the machine right now, the caller included. */
-static long runnable_threads(void)
-{
-    char text[128] = "";
-    int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 1;
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    /* "0.10 0.20 0.30 RUNNABLE/ALL PID" */
-    const char *slash = length > 0 ? strchr(text, '/') : NULL;
-    const char *space = slash ? memrchr(text, ' ', (size_t)(slash - text)) : NULL;
-    return space ? strtol(space, NULL, 10) : 1;
-}
+#define MAX_BRIEF_COPY_BYTES MIB
 
-/* How many idle cores the caller may use besides its own. `others` gets all that it may use. */
-static size_t spare_cores(cpu_set_t *others)
-{
-    int own = sched_getcpu();
-    if (own < 0 || sched_getaffinity(0, sizeof *others, others) != 0)
-        return 0;
-    CPU_CLR(own, others);
-    long idle = CPU_COUNT(others) > 0 ? sysconf(_SC_NPROCESSORS_ONLN) - runnable_threads() : 0;
-    return (size_t)MIN(CPU_COUNT(others), MAX(idle, 0));
-}
-
-static void *copy_share(void *argument)
-{
-    const struct ferry_copy *share = argument;
-    memcpy(share->to, share->from, share->bytes);
-    return NULL;
-}
+struct copy_job {
+    struct ferry_job job;
+    struct ferry_copy whole;
+};
 
 /* Stores that bypass the cache save reading the destination first, a third of the traffic. memcpy
  * would judge by the share, and by a cache size that counts every core's. */
-static void *stream_share(void *argument)
+static void stream(char *to, const char *from, size_t bytes)
 {
-    const struct ferry_copy *share = argument;
-    char *to = share->to;
-    const char *from = share->from;
     size_t done = align_up((uintptr_t)to, CACHE_LINE_BYTES) - (uintptr_t)to;
     memcpy(to, from, done);
-    for (; done + CACHE_LINE_BYTES <= share->bytes; done += CACHE_LINE_BYTES)
+    for (; done + CACHE_LINE_BYTES <= bytes; done += CACHE_LINE_BYTES)
 #pragma GCC unroll 4
         for (size_t i = 0; i < CACHE_LINE_BYTES; i += sizeof(__m128i))
             _mm_stream_si128((__m128i *)(to + done + i),
                              _mm_loadu_si128((const __m128i_u *)(from + done + i)));
     _mm_sfence();
-    memcpy(to + done, from + done, share->bytes - done);
-    return NULL;
+    memcpy(to + done, from + done, bytes - done);
 }
 
-static __attribute__((noinline)) void copy_in_shares(char *to, const char *from, size_t bytes)
+/* memcpy hands all but short blocks to an instruction that some AMD processors run many times
+ * slower when the destination lies just past the source within a page. Short blocks take another
+ * path. */
+static void copy_plainly(char *to, const char *from, size_t bytes)
 {
-    void *(*copy)(void *) =
-        bytes >= settings.tuning.streaming_copy_bytes ? stream_share : copy_share;
-    cpu_set_t others;
-    size_t cores = 1 + spare_cores(&others);
-    size_t threads = MIN(bytes / settings.tuning.copy_thread_bytes, settings.tuning.copy_threads);
-    threads = MIN(threads, cores);
-    size_t share_bytes = bytes / threads & ~(4 * KIB - 1);
+    enum { PAGE_BYTES = 4096, SHORT_BLOCK_BYTES = 2048 };
+    size_t distance = (uintptr_t)(to - from) % PAGE_BYTES;
+    size_t step = distance > 0 && distance < CACHE_LINE_BYTES ? SHORT_BLOCK_BYTES : bytes;
+    for (size_t done = 0; done < bytes; done += step)
+        memcpy(to + done, from + done, MIN(step, bytes - done));
+}
 
-    /* A new thread often starts on its creator's core. Nor may it take the program's signals. */
-    pthread_attr_t attributes;
-    sigset_t all;
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    if (threads > 1 && (pthread_attr_setsigmask_np(&attributes, &all) != 0 ||
-                        pthread_attr_setaffinity_np(&attributes, sizeof others, &others) != 0))
-        threads = 1;
-    pthread_t helpers[MAX_COPY_THREADS];
-    struct ferry_copy shares[MAX_COPY_THREADS];
-    size_t started = 0;
-    for (; started + 1 < threads; started++, bytes -= share_bytes) {
-        size_t offset = bytes - share_bytes;
-        shares[started] = (struct ferry_copy){to + offset, from + offset, share_bytes};
-        if (pthread_create(&helpers[started], &attributes, copy, &shares[started]) != 0)
-            break;
+/* The shares are those that a parallel loop over the array gives the same threads, so each finds
+ * its part in its own cache. */
+static void copy_share(struct ferry_job *job, uint32_t member)
+{
+    const struct ferry_copy *whole = &((struct copy_job *)job)->whole;
+    size_t share_bytes = whole->bytes / job->members & -CACHE_LINE_BYTES;
+    size_t offset = member * share_bytes;
+    size_t bytes = member + 1 == job->members ? whole->bytes - offset : share_bytes;
+    if (whole->bytes >= settings.tuning.streaming_copy_bytes)
+        stream((char *)whole->to + offset, (const char *)whole->from + offset, bytes);
+    else
+        copy_plainly((char *)whole->to + offset, (const char *)whole->from + offset, bytes);
+}
+
+/* Copies of about the same size share a pace. Its flag is set while one of them runs. */
+static struct {
+    _Alignas(CACHE_LINE_BYTES) atomic_flag is_taken;
+    struct pace pace;
+} paces[64];
+
+static __attribute__((noinline)) void copy_in_shares(struct ferry_copy whole)
+{
+    unsigned size_class = log2_floor(whole.bytes);
+    uint32_t most = MIN(((size_t)1 << size_class) / settings.tuning.copy_thread_bytes,
+                        settings.tuning.copy_threads);
+    most = MAX(MIN(most, cores_count()), 1);
+    struct copy_job copy = {{.run = copy_share, .members = most}, whole};
+    if (atomic_flag_test_and_set_explicit(&paces[size_class].is_taken, memory_order_acquire)) {
+        copy.job.members = whole.bytes > MAX_BRIEF_COPY_BYTES ? most : 1;
+        workers_run(&copy.job);
+        return;
     }
-    pthread_attr_destroy(&attributes);
-
-    copy(&(struct ferry_copy){to, from, bytes});
-    while (started > 0)
-        pthread_join(helpers[--started], NULL);
+    struct pace *pace = &paces[size_class].pace;
+    copy.job.members = pace_width(pace, most);
+    copy.job.flags = whole.bytes <= MAX_BRIEF_COPY_BYTES ? FERRY_JOB_BRIEF : 0;
+    uint64_t start = ferry_ticks();
+    workers_run(&copy.job);
+    pace_record(pace, most, ferry_ticks() - start);
+    atomic_flag_clear_explicit(&paces[size_class].is_taken, memory_order_release);
 }
 
 void host_copy(void *to, const void *from, size_t bytes)
 {
     if (unlikely(bytes >= 2 * settings.tuning.copy_thread_bytes))
-        copy_in_shares(to, from, bytes);
+        copy_in_shares((struct ferry_copy){to, from, bytes});
     else
-        memcpy(to, from, bytes);
+        copy_plainly(to, from, bytes);
 }

@@ -80,6 +80,12 @@ struct source_text source_kernel(const char *symbol)
     return result;
 }
 
+struct source_text source_region(const struct region_origin *origin)
+{
+    struct source_text place = source_location(origin->ident);
+    return place.text[0] ? place : source_kernel(origin->kernel);
+}
+
 const void *source_if_loaded(const void *record)
 {
     struct dl_find_object object;

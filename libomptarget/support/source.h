@@ -21,6 +21,14 @@ struct source_text source_variable(const char *name);
 /* "function, line N" from a kernel's symbol, which has them even without -g; else the symbol. */
 struct source_text source_kernel(const char *symbol);
 
+struct region_origin {
+    const struct __tgt_ident *ident;
+    const char *kernel;
+};
+
+/* "file:line" if that is known, else what the kernel's symbol says. */
+struct source_text source_region(const struct region_origin *origin);
+
 /* `record` if it lies in the program or in a library that is still loaded, else NULL. */
 const void *source_if_loaded(const void *record);
 

@@ -19,8 +19,8 @@
     /* For a copy this large the driver is asked whether the program has pinned it. */      \
     X(ask_pinned_bytes, 2 * MIB, 1, 1024 * MIB)                                             \
     /* The least share of a host copy that is worth a thread, and the most threads. */      \
-    X(copy_thread_bytes, 2 * MIB, 64 * KIB, 1024 * MIB)                                     \
-    X(copy_threads, 8, 1, MAX_COPY_THREADS)                                                 \
+    X(copy_thread_bytes, 16 * KIB, 4 * KIB, 1024 * MIB)                                     \
+    X(copy_threads, 64, 1, 8192)                                                            \
     /* A host copy this large bypasses the cache. */                                        \
     X(streaming_copy_bytes, 32 * MIB, MIB, UINT64_MAX)                                      \
     /* Threads per team when neither the program nor the kernel says. */                    \
@@ -31,7 +31,7 @@
     /* Deferred regions in flight on one GPU; more than these block their helper thread. */ \
     X(deferred_regions, 64, 0, 4096)
 
-enum { MAX_STAGING_SLOTS = 8, MAX_COPY_THREADS = 32 };
+enum { MAX_STAGING_SLOTS = 8 };
 
 struct tuning {
 #define TUNING_FIELD(name, standard, least, most) uint64_t name;

@@ -37,11 +37,3 @@ identity_routine *identity_routine_for(const struct ferry_device *device, const 
     device_numbers[device->ordinal] = device->number;
     return device_number_routines[device->ordinal];
 }
-
-bool is_identity_routine(uintptr_t address)
-{
-    for (size_t i = 0; i < MAX_HOST_DEVICES; i++)
-        if (address == (uintptr_t)device_number_routines[i])
-            return true;
-    return address == (uintptr_t)is_initial_device;
-}

@@ -9,6 +9,4 @@ typedef int identity_routine(void);
 /* What an image on the device should call for the import `name`, or NULL for the usual thing. */
 identity_routine *identity_routine_for(const struct ferry_device *device, const char *name);
 
-bool is_identity_routine(uintptr_t address);
-
 #endif

@@ -1,7 +1,7 @@
 #include "image.h"
 
 #include "common/elf_image.h"
-#include "identity.h"
+#include "imports.h"
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -46,7 +46,8 @@ static enum ferry_status write_at(int file, const void *bytes, size_t size, size
 static enum ferry_status bind_import(const struct ferry_image *image, GElf_Sym symbol,
                                      size_t file_offset, const char *name)
 {
-    identity_routine *routine = identity_routine_for(image->device, name);
+    void *routine;
+    TRY(import_resolve(image->device, name, &routine));
     if (!routine)
         return FERRY_OK;
     symbol.st_info = ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
@@ -65,9 +66,8 @@ static void add_symbol(struct ferry_image *image, const char *name, const GElf_S
     struct ferry_kernel **bucket = bucket_for(image, name);
     struct ferry_kernel *added = &image->symbols[image->symbol_count++];
     *added = (struct ferry_kernel){.name = name,
-                                   .address = (void *)symbol->st_value,
                                    .size = symbol->st_size,
-                                   .image = image,
+                                   .code.address = (void *)symbol->st_value,
                                    .next_in_bucket = *bucket};
     *bucket = added;
 }
@@ -97,7 +97,7 @@ static enum ferry_status read_symbols(struct ferry_image *image, Elf *elf, Elf_S
             add_symbol(image, name, &symbol);
             continue;
         }
-        image->sets_controls |= strncmp(name, "omp_set_", 8) == 0 && !strstr(name, "_lock");
+        image->possible_habits |= cpu_habits_of_import(name);
         TRY(bind_import(image, symbol, header->sh_offset + i * sizeof symbol, name));
     }
     return FERRY_OK;
@@ -113,8 +113,6 @@ static void widen(struct address_range *range, const GElf_Shdr *section)
 
 static enum ferry_status read_sections(struct ferry_image *image, Elf *elf)
 {
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         gelf_getshdr(section, &header);
@@ -122,8 +120,6 @@ static enum ferry_status read_sections(struct ferry_image *image, Elf *elf)
             TRY(read_symbols(image, elf, section, &header));
         if (header.sh_flags & SHF_EXECINSTR)
             widen(&image->code, &header);
-        if (strcmp(elf_strptr(elf, names, header.sh_name), ".got.plt") == 0)
-            widen(&image->imports, &header);
     }
     return image->names ? FERRY_OK : FAIL(FERRY_INVALID, "the device image has no symbol table");
 }
@@ -186,9 +182,26 @@ static void rebase(struct ferry_image *image)
     dlinfo(image->handle, RTLD_DI_LINKMAP, (void *)&loaded);
     uintptr_t base = image->base = loaded->l_addr;
     for (size_t i = 0; i < image->symbol_count; i++)
-        image->symbols[i].address = (void *)(base + (uintptr_t)image->symbols[i].address);
+        image->symbols[i].code.address = (void *)(base + (uintptr_t)image->symbols[i].code.address);
     image->code = (struct address_range){base + image->code.begin, base + image->code.end};
-    image->imports = (struct address_range){base + image->imports.begin, base + image->imports.end};
+}
+
+/* Each of flang's kernels has a variable whose name is the kernel's with a suffix. */
+static void describe_kernels(struct ferry_image *image)
+{
+    for (size_t i = 0; i < image->symbol_count; i++) {
+        struct ferry_kernel *symbol = &image->symbols[i];
+        symbol->code.possible_habits = image->possible_habits;
+        ptrdiff_t stem =
+            (ptrdiff_t)strlen(symbol->name) - (ptrdiff_t)strlen(KERNEL_ENVIRONMENT_SUFFIX);
+        if (stem <= 0 || strcmp(symbol->name + stem, KERNEL_ENVIRONMENT_SUFFIX) != 0)
+            continue;
+        char name[stem + 1];
+        *(char *)mempcpy(name, symbol->name, (size_t)stem) = '\0';
+        struct ferry_kernel *kernel = image_symbol(image, name);
+        if (kernel)
+            kernel->code.configuration = symbol->code.address;
+    }
 }
 
 static enum ferry_status load(struct ferry_image *image, const void *bytes, size_t size)
@@ -208,26 +221,7 @@ static enum ferry_status load(struct ferry_image *image, const void *bytes, size
     fcntl(image->file, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW);
     TRY(open_file(image));
     rebase(image);
-    return FERRY_OK;
-}
-
-static enum ferry_status find_flang_kernels(struct ferry_image *image)
-{
-    const struct ferry_kernel *launcher = image_symbol(image, CPU_LAUNCH_SYMBOL);
-    if (!launcher)
-        return FERRY_OK;
-    image->launch_teams = (cpu_launch_function *)launcher->address;
-    for (size_t i = 0; i < image->symbol_count; i++) {
-        struct ferry_kernel *kernel = &image->symbols[i];
-        char *name;
-        if (asprintf(&name, "%s" KERNEL_ENVIRONMENT_SUFFIX, kernel->name) < 0)
-            return FAIL_NO_HOST_MEMORY();
-        const struct ferry_kernel *environment = image_symbol(image, name);
-        free(name);
-        kernel->configuration = environment ? environment->address : NULL;
-        if (environment && cpu_kernel_has_teams(kernel->configuration))
-            kernel->libomp_use = LIBOMP_MAYBE_USED;
-    }
+    describe_kernels(image);
     return FERRY_OK;
 }
 
@@ -239,8 +233,6 @@ enum ferry_status image_load(struct ferry_device *device, const void *bytes, siz
         return FAIL_NO_HOST_MEMORY();
     image->device = device;
     enum ferry_status status = load(image, bytes, size);
-    if (status == FERRY_OK)
-        status = find_flang_kernels(image);
     if (status == FERRY_OK)
         *result = image;
     else

@@ -3,7 +3,7 @@
 #define FERRY_PLUGINS_HOST_IMAGE_H
 
 #include "common/support.h"
-#include "devicertl/cpu/launch.h"
+#include "devicertl/cpu/kernel.h"
 #include <sys/types.h>
 
 enum { MAX_HOST_DEVICES = 64 };
@@ -23,19 +23,12 @@ static inline bool range_holds(struct address_range range, uintptr_t address)
     return range.begin <= address && address < range.end;
 }
 
-enum libomp_use { LIBOMP_USE_UNKNOWN, LIBOMP_UNUSED, LIBOMP_MAYBE_USED };
-
 /* Any symbol that an image defines; the core treats those of functions as kernels. */
 struct ferry_kernel {
     const char *name;
-    void *address;
     size_t size;
-    const struct ferry_image *image;
     struct ferry_kernel *next_in_bucket;
-    _Atomic enum libomp_use libomp_use;
-    atomic_uint launches; /* while libomp_use is unknown */
-    /* Set only for flang's kernels, which the image's `launch_teams` must start. */
-    const struct kernel_configuration *configuration;
+    struct cpu_kernel code;
 };
 
 struct ferry_image {
@@ -51,9 +44,7 @@ struct ferry_image {
     struct ferry_kernel **buckets; /* by the hash of the name */
     size_t bucket_count;
     struct address_range code;
-    struct address_range imports; /* the slots that the loader filled with other libraries' code */
-    cpu_launch_function *launch_teams;
-    bool sets_controls; /* it calls some omp_set_ routine */
+    unsigned possible_habits; /* of its kernels, going by what it imports */
 };
 
 enum ferry_status image_match(const void *bytes, size_t size, struct ferry_image_match *match);

@@ -78,7 +78,7 @@ static inline void copy_one(const struct ferry_copy *copy)
 {
     if (copy->bytes == sizeof(void *))
         memcpy(copy->to, copy->from, sizeof(void *));
-    else if (copy->bytes <= (size_t)16 * PAGE_BYTES)
+    else if (copy->bytes <= PAGE_BYTES / 2)
         memcpy(copy->to, copy->from, copy->bytes);
     else
         plugin_services->copy_host_bytes(copy->to, copy->from, copy->bytes);

@@ -1,7 +1,7 @@
 /* CPU devices. Each has memory of its own and its own copy of every image's globals, so a program
  * with a missing map goes wrong here as it would on a GPU. */
+#include "crash.h"
 #include "image.h"
-#include "launch.h"
 #include "memory.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +45,7 @@ static enum ferry_status open_device(uint32_t ordinal, const struct ferry_device
     if (!device)
         return FAIL_NO_HOST_MEMORY();
     *device = (struct ferry_device){options->device_number, ordinal};
+    crash_watch();
     *result = device;
     return FERRY_OK;
 }
@@ -60,7 +61,7 @@ static enum ferry_status find_variable(struct ferry_image *image, const char *na
     const struct ferry_kernel *symbol = image_symbol(image, name);
     if (!symbol)
         return FERRY_NOT_FOUND;
-    *address = symbol->address;
+    *address = symbol->code.address;
     *size = symbol->size;
     return FERRY_OK;
 }
@@ -69,7 +70,7 @@ static enum ferry_status find_kernel(struct ferry_image *image, const char *name
                                      struct ferry_kernel **kernel, struct ferry_kernel_info *info)
 {
     struct ferry_kernel *symbol = image_symbol(image, name);
-    if (!symbol || !range_holds(image->code, (uintptr_t)symbol->address))
+    if (!symbol || !range_holds(image->code, (uintptr_t)symbol->code.address))
         return FERRY_NOT_FOUND;
     *kernel = symbol;
     *info = (struct ferry_kernel_info){.max_threads_per_team = 1, .warp_size = 1};
@@ -81,16 +82,31 @@ static void *image_address(struct ferry_image *image)
     return (void *)image->base;
 }
 
-/* Work is done as it is submitted, so a queue has no state. */
-static enum ferry_status create_queue(struct ferry_device *device, struct ferry_queue **queue)
+/* Work is done as it is submitted, so all that a queue keeps is how long its kernels have taken. */
+struct ferry_queue {
+    struct pace_book paces;
+};
+
+static enum ferry_status create_queue(struct ferry_device *device, struct ferry_queue **result)
 {
-    *queue = (struct ferry_queue *)device;
+    (void)device;
+    struct ferry_queue *queue = calloc(1, sizeof *queue);
+    if (!queue)
+        return FAIL_NO_HOST_MEMORY();
+    *result = queue;
     return FERRY_OK;
 }
 
 static void destroy_queue(struct ferry_queue *queue)
 {
-    (void)queue;
+    pace_book_free(&queue->paces);
+    free(queue);
+}
+
+static enum ferry_status launch_kernel(struct ferry_queue *queue, const struct ferry_launch *launch)
+{
+    cpu_kernel_run(&launch->kernel->code, launch, &queue->paces);
+    return FERRY_OK;
 }
 
 const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *services)

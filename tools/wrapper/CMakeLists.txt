@@ -8,7 +8,7 @@ function(ferry_add_wrapper name language driver)
     string(REPLACE clang ${driver} compiler ${clang_name})
     ferry_add_tool(${name} main.c)
     target_link_libraries(${name} PRIVATE ferry_wrapper)
-    add_dependencies(${name} ferry ferry_cpu_runtime ferry-link-step)
+    add_dependencies(${name} ferry ferry_flang_calls ferry-link-step)
     target_compile_definitions(${name} PRIVATE WRAPPER_LANGUAGE=${language}
                                WRAPPER_COMPILER="${clang_folder}/${compiler}")
 endfunction()

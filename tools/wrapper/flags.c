@@ -103,7 +103,7 @@ void flags_add_targets(GPtrArray *command, const struct compiler *compiler,
     /* With LTO the device runtime is linked once, from the archive, and not into each file. */
     if (targets_gpu(request) && compiler->language != LANGUAGE_FORTRAN)
         add(command, "-foffload-lto");
-    else if (targets(request, VENDOR_NVIDIA) && !request->wants_assembly)
+    else if (compiler->language == LANGUAGE_FORTRAN && !request->wants_assembly)
         add(command, "-B%s/flang-lto", tool_libdir());
     if (!request->chooses_gpu_libraries && lacks_rocm_libraries(compiler, request)) {
         add_vendor_scope(command, compiler, request, VENDOR_AMD);

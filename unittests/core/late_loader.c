@@ -1,8 +1,8 @@
 /* Uses libomp, and only then loads Ferry, as a program does when it opens a library that offloads.
  * libomp has by then stopped looking for the function that polls a deferred region. */
 #include "fake_plugin.h"
-#include <abi/libomp.h>
 #include <dlfcn.h>
+#include <support/libomp.h>
 
 static void *ferry;
 static char region;

@@ -85,7 +85,8 @@ protected:
 
     void start(size_t largest_pooled, size_t idle_limit, size_t device_bytes = 1024 * MIB)
     {
-        static const ferry_services services = {sizeof services, fail, nullptr, nullptr};
+        static const ferry_services services = {sizeof services, fail,    nullptr, nullptr,
+                                                nullptr,         nullptr, nullptr, nullptr};
         fake.device.traits = FERRY_DEVICE_IMMEDIATE;
         fake.device.memory_bytes = device_bytes;
         pool_source source = {};

@@ -80,12 +80,16 @@ static void run_target_task(void)
     CHECK_EQUAL(threads_begun, HIDDEN_HELPERS);
 }
 
-/* On the CPU device a region's teams and threads are libomp's, so the tool sees their barriers. */
+/* The tool sees the host's barriers, and none of those inside a region, as on a GPU. */
 static void check_barrier_kinds(void)
 {
     SET_CALLBACK(ompt_callback_sync_region, on_sync_region);
     int data[8];
-#pragma omp target parallel num_threads(2) map(from : data)
+#pragma omp target parallel for num_threads(2) map(from : data)
+    for (int i = 0; i < 8; i++)
+        data[i] = i;
+    CHECK_EQUAL(barrier_kinds, 0);
+#pragma omp parallel num_threads(2)
     {
 #pragma omp for
         for (int i = 0; i < 8; i++)
@@ -93,7 +97,7 @@ static void check_barrier_kinds(void)
     }
     CHECK_EQUAL(barrier_kinds, 1U << ompt_sync_region_barrier_implicit_workshare |
                                    1U << ompt_sync_region_barrier_implicit_parallel);
-#pragma omp target teams num_teams(2) map(data)
+#pragma omp teams num_teams(2)
     data[omp_get_team_num()]++;
     CHECK(barrier_kinds & 1U << ompt_sync_region_barrier_teams);
     CHECK_EQUAL(barrier_kinds & 6, 0); /* the two kinds that 5.1 deprecated */

@@ -42,7 +42,10 @@ void readSetting(const char *name, uint64_t most, uint64_t *value)
         *value = std::min<uint64_t>(std::stoull(text), most);
 }
 
-const ferry_services services = {sizeof services, recordFailure, copyHostBytes, readSetting};
+// The contract's kernels use no OpenMP, so they need no workers.
+void reportCrash(const void *, const char *) {}
+const ferry_services services = {sizeof services, recordFailure, copyHostBytes, readSetting,
+                                 nullptr,         nullptr,       nullptr,       reportCrash};
 
 } // namespace
 
@@ -231,7 +234,7 @@ std::vector<uint8_t> randomBytes(size_t count, unsigned seed)
 
 ferry_launch grid(uint32_t teams, uint32_t threads, uint32_t dynamicSharedBytes)
 {
-    return {nullptr, nullptr, 0, {teams, 1, 1}, {threads, 1, 1}, dynamicSharedBytes};
+    return {nullptr, nullptr, 0, {teams, 1, 1}, {threads, 1, 1}, dynamicSharedBytes, 0, nullptr};
 }
 
 void GpuTest::SetUp()

@@ -42,7 +42,7 @@ TEST_F(ContractLaunch, ThreadsShareADeviceThroughQueuesOfTheirOwn)
         ferry_transfer sending = {FERRY_TO_DEVICE, nullptr, &up, 1, nullptr, 0};
         ferry_transfer fetching = {FERRY_TO_HOST, nullptr, &down, 1, nullptr, 0};
         uint64_t arguments[] = {word(value), 1, 1, 2};
-        ferry_launch adding = {multiplyAdd, arguments, 4, {1, 1, 1}, {1, 1, 1}, 0};
+        ferry_launch adding = {multiplyAdd, arguments, 4, {1, 1, 1}, {1, 1, 1}, 0, 0, nullptr};
         for (int round = 0; round < 50; round++) {
             MUST(plugin->copy(own, &sending));
             MUST(plugin->launch(own, &adding));

@@ -85,6 +85,32 @@ class Wrappers(CommandTest):
         no_pool = {"LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD": 0, "ASAN_OPTIONS": "symbolize=0"}
         self.assert_refused("heap-buffer-overflow", "./overrun", status=1, **no_pool)
 
+    def run_kernel(self, body, *flags, **options):
+        source = f"int main(int count, char **words) {{\n\n#pragma omp target {body}\n}}"
+        (self.folder / "kernel.c").write_text(source)
+        self.quiet(CC, "-w", "-include", "omp.h", *flags, "kernel.c", "-o", "kernel")
+        return self.call("sh", "-c", "ulimit -c 0; ulimit -s 8192; exec ./kernel", **options).stderr
+
+    @unittest.skipIf(LINK, "a sanitizer ends the program in its own way")
+    def test_a_crash_names_its_region_and_keeps_its_signal(self):
+        on_worker = "parallel num_threads(2)\n{\n#pragma omp barrier\nif (omp_get_thread_num()) "
+        for body, status in (
+            ("\n*(volatile int *)0 = 1;", -11),
+            (on_worker + "{ volatile char huge[count << 28]; for (int i = count << 28; i--;) huge[i] = 1; }}", -11),
+            (on_worker + "count = 1 / (count - 1) / (count - 1); }", -8),
+            ("\n__builtin_abort();", -6),
+        ):
+            self.assertIn("kernel.c:3: the region crashed", self.run_kernel(body, status=status))
+
+    @unittest.skipIf(LINK, "Ferry is built with another sanitizer")
+    def test_thread_sanitizer_tells_races_from_synchronised_code(self):
+        racing = "parallel num_threads(2) map(count)\n{\n#pragma omp barrier\ncount++; }"
+        self.assertIn("data race", self.run_kernel(racing, "-fsanitize=thread", status=66))
+        tasks = SOURCES.parent / "programs/host/own_tasks.cpp"
+        flags = "-fsanitize=thread", "-fopenmp-version=52", f"-I{tasks.parents[1]}"
+        self.quiet(CXX, "-w", "-O1", *flags, tasks, "-o", "tasks")
+        self.quiet("./tasks", OMP_CANCELLATION="true")
+
     def test_unusable_compilers_are_named(self):
         self.assert_refused("FERRY_CC", CC, "-c", WHERE, FERRY_CC="no-such-clang", status=127)
         self.assert_refused("gcc is not clang 19 to 23", CC, "-c", WHERE, FERRY_CC="gcc")

@@ -43,8 +43,8 @@ SHARED_LOOP(share_in_chunks, uint32_t, schedule(static, 3))
 /* Times the number of threads, this overflows. So does libomp, which is therefore spared. */
 SHARED_LOOP(share_in_huge_chunks, int32_t, schedule(static, ON_GPU ? 1 << 30 : MOST))
 /* When its threads steal iterations, libomp 19 can lose the last one's value. */
-SHARED_LOOP(share_on_demand, uint64_t, schedule(monotonic : dynamic))
-SHARED_LOOP(share_as_set, int64_t, schedule(monotonic : runtime))
+SHARED_LOOP(share_on_demand, uint64_t, schedule(dynamic))
+SHARED_LOOP(share_as_set, int64_t, schedule(runtime))
 
 enum { LOOPS_SHARED = 5 };
 
@@ -136,10 +136,10 @@ static void check_distribute(int teams, int count)
     DISTRIBUTE_LOOP(int32_t, omp_get_level() == 1, parallel for map(last));
     DISTRIBUTE_LOOP(uint32_t, omp_get_team_num() == (int)i / 100 % omp_get_num_teams(),
                         parallel for dist_schedule(static, 100) thread_limit(37) map(last));
-    DISTRIBUTE_LOOP(int64_t, 1, parallel for dist_schedule(static) schedule(monotonic : dynamic, 3) map(last));
+    DISTRIBUTE_LOOP(int64_t, 1, parallel for dist_schedule(static) schedule(dynamic, 3) map(last));
     DISTRIBUTE_LOOP(int32_t, 1, parallel for dist_schedule(static) schedule(static) map(last));
     DISTRIBUTE_LOOP(int32_t, 1, parallel for schedule(static, 4) map(last));
-    DISTRIBUTE_LOOP(int32_t, 1, parallel for dist_schedule(static) schedule(monotonic : runtime) map(last));
+    DISTRIBUTE_LOOP(int32_t, 1, parallel for dist_schedule(static) schedule(runtime) map(last));
 #pragma omp target
     expect_visits_and_reset(count, 8);
 }

@@ -75,6 +75,6 @@ contains
         do i = 1, 2
             threads(i) = omp_get_num_threads()
         end do
-        call check(all(threads == omp_get_max_threads()), "a team gets every core, and no more")
+        call check(all(threads == omp_get_max_threads() / 2), "teams share the cores, and get no more")
     end subroutine
 end program

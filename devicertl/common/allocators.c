@@ -1,5 +1,5 @@
-/* OpenMP's allocators. Every memory space is the device heap. */
-#include "team.h"
+/* OpenMP's allocators. Every memory space is the heap behind malloc. */
+#include "platform.h"
 
 enum {
     LEAST_ALIGNMENT = 16,
@@ -78,7 +78,8 @@ static void *allocator_take(struct allocator *owner, size_t alignment, size_t by
             device_add(&owner->used_bytes, -bytes);
         return NULL;
     }
-    void *block = __builtin_align_up(start + sizeof(struct block_header), alignment);
+    char *block = start + sizeof(struct block_header);
+    block += -(uintptr_t)block & (alignment - 1);
     ((struct block_header *)block)[-1] = (struct block_header){start, bytes, owner};
     return block;
 }
@@ -98,7 +99,7 @@ void *omp_aligned_alloc(size_t alignment, size_t bytes, uintptr_t handle)
         if (block || !allocator || allocator->fallback == FALLBACK_NULL)
             return block;
         if (allocator->fallback == FALLBACK_ABORT)
-            gpu_fail("an allocator with the fallback abort_fb is out of memory");
+            kernel_fail("an allocator with the fallback abort_fb is out of memory");
         bool names_another = allocator->fallback == FALLBACK_ALLOCATOR;
         allocator = names_another ? allocator_of(allocator->fallback_allocator) : NULL;
     }
@@ -142,7 +143,7 @@ void *omp_realloc(void *old, size_t bytes, uintptr_t handle, uintptr_t old_handl
         handle = header.owner ? (uintptr_t)header.owner : OMP_DEFAULT_MEM_ALLOC;
     void *block = omp_alloc(bytes, handle);
     if (block)
-        __builtin_memcpy(block, old, smaller(bytes, header.bytes));
+        __builtin_memcpy(block, old, bytes < header.bytes ? bytes : header.bytes);
     if (block || bytes == 0)
         omp_free(old, old_handle);
     return block;

@@ -1,6 +1,6 @@
 /* The OpenMP API that the core exports, and the entry points of libomp that it calls. */
-#ifndef FERRY_ABI_LIBOMP_H
-#define FERRY_ABI_LIBOMP_H
+#ifndef FERRY_SUPPORT_LIBOMP_H
+#define FERRY_SUPPORT_LIBOMP_H
 
 #include <omptarget.h>
 #include <stdbool.h>

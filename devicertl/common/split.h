@@ -1,6 +1,6 @@
 /* Shares a loop's iterations, numbered from zero, among teams or threads. */
-#ifndef FERRY_DEVICERTL_SPLIT_H
-#define FERRY_DEVICERTL_SPLIT_H
+#ifndef FERRY_DEVICERTL_COMMON_SPLIT_H
+#define FERRY_DEVICERTL_COMMON_SPLIT_H
 
 #include <stdint.h>
 

@@ -1,15 +1,15 @@
 /* Critical sections and locks. */
-#include "team.h"
+#include "platform.h"
 
-/* A lock is zero, or its holder's team and thread above the number of times that it is held. */
-enum { LOCK_DEPTH_BITS = 22, LOCK_THREAD_BITS = 10 };
+/* A lock is zero, or who holds it above the number of times that it is held. */
+enum { LOCK_DEPTH_BITS = 22 };
 
-/* The compiler sends the lanes of a warp through a critical section one at a time. */
+/* On a GPU the compiler sends the lanes of a warp through a critical section one at a time. */
 void __kmpc_critical(CALLER, uint32_t *lock)
 {
-    while (!device_swap_if(lock, 0, 1))
-        gpu_pause();
-    gpu_fence_device();
+    for (uint64_t waited = 0; !device_swap_if(lock, 0, 1);)
+        lock_pause(&waited);
+    lock_acquired(lock);
 }
 
 void __kmpc_critical_with_hint(CALLER, uint32_t *lock, UNUSED int32_t hint)
@@ -19,13 +19,8 @@ void __kmpc_critical_with_hint(CALLER, uint32_t *lock, UNUSED int32_t hint)
 
 void __kmpc_end_critical(CALLER, uint32_t *lock)
 {
-    gpu_fence_device();
+    lock_releasing(lock);
     device_store(lock, 0);
-}
-
-static uint64_t lock_identity(void)
-{
-    return (uint64_t)gpu_block_id(0) << LOCK_THREAD_BITS | outer_thread_number();
 }
 
 static int32_t lock_depth(uint64_t state)
@@ -37,26 +32,22 @@ int omp_test_lock(uint64_t *lock)
 {
     if (!device_swap_if(lock, 0, lock_identity() << LOCK_DEPTH_BITS | 1))
         return 0;
-    gpu_fence_device();
+    lock_acquired(lock);
     return 1;
 }
 
 void omp_set_lock(uint64_t *lock)
 {
-    while (!omp_test_lock(lock)) {
+    for (uint64_t waited = 0; !omp_test_lock(lock); lock_pause(&waited)) {
         uint64_t state = device_load(lock);
-        bool is_held_in_warp =
-            state && ((state >> LOCK_DEPTH_BITS) ^ lock_identity()) < gpu_warp_size();
-        if (!GPU_LANES_RUN_APART && is_held_in_warp)
-            gpu_fail("omp_set_lock would wait for ever for a thread of its own wavefront; "
-                     "use a critical construct");
-        gpu_pause();
+        if (state)
+            lock_check_holder(state >> LOCK_DEPTH_BITS);
     }
 }
 
 void omp_unset_lock(uint64_t *lock)
 {
-    gpu_fence_device();
+    lock_releasing(lock);
     device_store(lock, 0);
 }
 

@@ -1,0 +1,35 @@
+/* What the sources in common/ ask of a device. ../platform.h says what each of these means. */
+#ifndef FERRY_DEVICERTL_CPU_PLATFORM_H
+#define FERRY_DEVICERTL_CPU_PLATFORM_H
+
+#include "state.h"
+
+#define thread_setting(field) (this_member()->task->settings->field)
+
+#define device_load(at) __atomic_load_n(at, __ATOMIC_RELAXED)
+#define device_store(at, value) __atomic_store_n(at, value, __ATOMIC_RELEASE)
+#define device_add(at, value) __atomic_fetch_add(at, value, __ATOMIC_RELAXED)
+/* Reads first, so that threads that wait do not take the cache line from the holder. */
+#define device_swap_if(at, expected, value)                                            \
+    (device_load(at) == (expected) &&                                                  \
+     __atomic_compare_exchange_n(at, &(__typeof__(*(at) + 0)){expected}, value, false, \
+                                 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+
+/* A lock belongs to a task. No two have their records within 64 bytes of each other. */
+static inline uint64_t lock_identity(void)
+{
+    _Static_assert(sizeof(struct task_scope) >= 64, "identities must differ");
+    return (uintptr_t)this_member()->task >> 6;
+}
+
+static inline void lock_check_holder(UNUSED uint64_t holder) {}
+
+static inline void lock_pause(uint64_t *waited)
+{
+    plugin_services->back_off(waited);
+}
+
+#define lock_acquired ferry_happens_after
+#define lock_releasing ferry_happens_before
+
+#endif

@@ -1,0 +1,54 @@
+#include "support/waiting.h"
+
+#include "support/settings.h"
+#include <ferry/processor.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    SPINS_BEFORE_YIELDING = 200,
+    LONGEST_IDLE_YIELD_NS = 1200, /* one that takes longer has let another thread run */
+    NAPS_PER_WAIT = 32,
+    LONGEST_NAP_US = 1000,
+};
+
+/* Whether another thread wanted this core when it was last offered. Spinning would then only delay
+ * that thread, which may be the very one that this is waiting for. */
+static _Thread_local bool core_is_shared;
+
+/* *waited counts the first rounds, and after them holds the time at which they ended. */
+bool spin_briefly(uint64_t *waited, uint64_t most_us)
+{
+    if (*waited < SPINS_BEFORE_YIELDING && !core_is_shared) {
+        ferry_relax();
+        ++*waited;
+        return true;
+    }
+    uint64_t now_ns = monotonic_ns();
+    if (*waited <= SPINS_BEFORE_YIELDING)
+        *waited = now_ns;
+    if (now_ns - *waited >= most_us * 1000)
+        return false;
+    sched_yield();
+    core_is_shared = monotonic_ns() - now_ns > LONGEST_IDLE_YIELD_NS;
+    return true;
+}
+
+void back_off(uint64_t *waited)
+{
+    if (!spin_briefly(waited, settings.tuning.spin_us))
+        usleep(MIN((monotonic_ns() - *waited) / 1000 / NAPS_PER_WAIT, LONGEST_NAP_US));
+}
+
+void sleep_on(_Atomic uint32_t *word, uint32_t value)
+{
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL);
+}
+
+void wake_all(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
