@@ -1,6 +1,7 @@
 /* Device memory for a construct's new mappings. Small ones that will leave together share a block,
  * which costs one allocation and lets them travel as one copy. */
 #include "mapping/passes.h"
+#include <string.h>
 
 #define MAX_SHARED_MAPPING_BYTES (4 * KIB)
 #define MAX_SHARED_BLOCK_BYTES (32 * KIB)
@@ -83,12 +84,54 @@ static inline struct layout lay_out(const struct construct *construct, size_t fi
     return layout;
 }
 
+/* True if the region ends by copying all of the mapping back, and has a pointer to its end. */
+static bool returns_whole_with_end_pointer(const struct construct *construct,
+                                           const struct mapping *mapping)
+{
+    bool returns_whole = false, has_end_pointer = false;
+    vector_each (item, &construct->items) {
+        if (item->mapping != mapping)
+            continue;
+        has_end_pointer |= item->kind == ITEM_POINTER && item->begin == mapping->end;
+        returns_whole |= item->kind == ITEM_STORAGE && (item->type & OMP_TGT_MAPTYPE_FROM) &&
+                         item->size == mapping->end - mapping->begin;
+    }
+    return returns_whole && has_end_pointer;
+}
+
+/* A pointer to the end of a mapping also points at whatever the host has next, which a CPU kernel
+ * can read though it is not mapped. If the mapping is its own device copy, the pointer is right as
+ * both. OpenMP allows that, and for a mapping that comes back whole the result is the same. Moves
+ * such mappings to the front of those owned, and returns their number. */
+static COLD size_t leave_in_host_memory(struct construct *construct)
+{
+    enum { MAX_ITEMS_SEARCHED = 1024 };
+    if (construct->kind != CONSTRUCT_TARGET || !construct->queue->immediate ||
+        !(construct->device->info->traits & FERRY_DEVICE_SHARES_HOST_MEMORY) ||
+        (construct->features & HAS_ATTACHMENTS) || construct->items.count > MAX_ITEMS_SEARCHED)
+        return 0;
+    struct owned_mapping *owned = construct->owned.data;
+    size_t count = 0;
+    for (size_t i = 0; i < construct->owned.count; i++) {
+        struct owned_mapping found = owned[i];
+        if (found.mapping->touches_lower ||
+            !returns_whole_with_end_pointer(construct, found.mapping))
+            continue;
+        found.mapping->device = (char *)found.mapping->begin;
+        memmove(&owned[count + 1], &owned[count], (i - count) * sizeof found);
+        owned[count++] = found;
+    }
+    return count;
+}
+
 enum ferry_status allocate_owned(struct construct *construct, struct mapping **failed)
 {
     struct owned_mapping *owned = construct->owned.data;
     if (unlikely(construct->features & HAS_TOUCHING_MAPPINGS))
         qsort(owned, construct->owned.count, sizeof *owned, compare_host_addresses);
-    for (size_t next = 0; next < construct->owned.count;) {
+    size_t next =
+        unlikely(construct->features & HAS_END_POINTERS) ? leave_in_host_memory(construct) : 0;
+    while (next < construct->owned.count) {
         struct layout layout = lay_out(construct, next);
         struct block block;
         enum ferry_status status =

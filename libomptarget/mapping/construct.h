@@ -54,7 +54,8 @@ enum construct_feature {
     HAS_PRIVATES = 1 << 2,
     HAS_ALWAYS = 1 << 3,
     HAS_TOUCHING_MAPPINGS = 1 << 4,
-    NEEDS_LOCK = 1 << 5, /* does more than use resident data, whatever is present */
+    HAS_END_POINTERS = 1 << 5,
+    NEEDS_LOCK = 1 << 6, /* does more than use resident data, whatever is present */
 };
 
 struct owned_mapping {

@@ -111,8 +111,7 @@ static void keep_next_to_lower(struct construct *construct, const struct item *p
 static enum outcome locate_pointee(struct construct *construct, struct item *item)
 {
     const struct table *table = &construct->device->table;
-    /* Under unified shared memory every address is present as itself, also one next to a mapping.
-     */
+    /* Under unified shared memory each address is present as itself, even beside a mapping. */
     item->mapping = construct->shared_memory ? table_find(table, item->begin, item->begin + 1)
                                              : table_match_pointer(table, item->begin);
     if (!item->mapping)
@@ -121,6 +120,8 @@ static enum outcome locate_pointee(struct construct *construct, struct item *ite
                    : LOCATED;
     item->mapping->counted = 0;
     keep_next_to_lower(construct, item);
+    if (item->begin == item->mapping->end)
+        construct->features |= HAS_END_POINTERS;
     return is_owned_by_another(construct, item->mapping) ? BUSY : LOCATED;
 }
 

@@ -57,6 +57,9 @@ static uintptr_t plan_between_pointers(struct construct *construct, const struct
 void plan_copy(struct construct *construct, const struct mapping *mapping, uintptr_t begin,
                uintptr_t end, enum ferry_direction direction)
 {
+    if (unlikely((uintptr_t)mapping->device == mapping->begin) &&
+        (construct->device->info->traits & FERRY_DEVICE_SHARES_HOST_MEMORY))
+        return;
     begin = MAX(begin, mapping->begin);
     end = MIN(end, mapping->end);
     if (mapping->has_attachments)

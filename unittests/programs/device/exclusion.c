@@ -1,4 +1,3 @@
-// run: KMP_WARNINGS=0
 /* Critical sections and locks let one thread in at a time. */
 #include "device.h"
 

@@ -1,4 +1,3 @@
-// run: KMP_WARNINGS=0
 /* Every schedule gives out each iteration once, to the right thread and in the right order. */
 #include "device.h"
 
@@ -40,9 +39,8 @@ static void expect_visits_and_reset(int count, int times)
     }
 SHARED_LOOP(share_evenly, int32_t, schedule(static))
 SHARED_LOOP(share_in_chunks, uint32_t, schedule(static, 3))
-/* Times the number of threads, this overflows. So does libomp, which is therefore spared. */
-SHARED_LOOP(share_in_huge_chunks, int32_t, schedule(static, ON_GPU ? 1 << 30 : MOST))
-/* When its threads steal iterations, libomp 19 can lose the last one's value. */
+/* Times the number of threads, this overflows. */
+SHARED_LOOP(share_in_huge_chunks, int32_t, schedule(static, 1 << 30))
 SHARED_LOOP(share_on_demand, uint64_t, schedule(dynamic))
 SHARED_LOOP(share_as_set, int64_t, schedule(runtime))
 

@@ -1,4 +1,4 @@
-// run: KMP_WARNINGS=0 LIBOMPTARGET_STACK_SIZE=16K
+// run: LIBOMPTARGET_STACK_SIZE=16K
 /* Shared locals, the heap and OpenMP's allocators. */
 #include "device.h"
 

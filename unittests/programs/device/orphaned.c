@@ -1,4 +1,3 @@
-// run: KMP_WARNINGS=0
 /* One function with a region, a worksharing loop and an escaping local, called from every context.
  * It is compiled once, so only the runtime can tell where it is. */
 #include "device.h"

@@ -1,4 +1,3 @@
-// run: KMP_WARNINGS=0
 /* Reductions over any number of threads and teams, of values of several shapes. */
 #include "device.h"
 

@@ -1,4 +1,4 @@
-// run: KMP_WARNINGS=0 LIBOMPTARGET_STACK_SIZE=16K
+// run: LIBOMPTARGET_STACK_SIZE=16K
 /* Explicit tasks, with their dependences, reductions and data environments. */
 #include "device.h"
 
@@ -45,7 +45,7 @@ static void keep_environments_apart(void)
 #pragma omp task
         {
             EXPECT(omp_in_explicit_task() && omp_get_max_threads() == threads + 1);
-            EXPECT_ON_GPU(omp_in_final()); /* libomp 19 says no */
+            EXPECT(omp_in_final());
         }
 #pragma omp parallel num_threads(1)
         EXPECT(omp_get_level() == level + 1 && !omp_in_explicit_task());

@@ -40,8 +40,19 @@ static void overlap(int offset, int round)
     }
 }
 
+/* The kernel reads host memory that is not mapped, through what is also an end pointer. */
+static void a_pointer_after_a_result_reaches_both_sides(void)
+{
+    int cells[2] = {20, 22};
+    int *between = &cells[1];
+#pragma omp target map(tofrom : cells[0 : 1])
+    between[-1] += between[0];
+    CHECK(cells[0] == 42 && cells[1] == 22);
+}
+
 int main(void)
 {
+    a_pointer_after_a_result_reaches_both_sides();
     overlap(0, 1);
     overlap(N / 2, 2);
     overlap(N, 3);
