@@ -5,6 +5,8 @@
 #include "common/split.h"
 #include "team.h"
 
+UNINITIALIZED SHARED bool team_loop_is_ordered;
+
 enum dealing { DEAL_IN_ROTATION, DEAL_IN_TURN, DEAL_ON_DEMAND, DEAL_GUIDED };
 
 static UNINITIALIZED SHARED struct {
@@ -42,6 +44,7 @@ static void loop_describe(int32_t schedule, uint64_t base, uint64_t count, int64
         chunk = thread_setting(chunk);
         schedule = schedule_from_setting(thread_setting(schedule), chunk);
     }
+    team_loop_is_ordered = is_ordered;
     loop.base = base;
     loop.count = count;
     loop.dealing = is_ordered ? DEAL_IN_TURN : dealing_for(schedule);
@@ -196,6 +199,12 @@ DYNAMIC_LOOPS(8u, uint64_t, int64_t, uint64_t)
 
 void __kmpc_dispatch_deinit(CALLER) {}
 
-/* Dealing in turn has already put these regions in order. */
-void __kmpc_ordered(CALLER) {}
+/* Dealing in turn has already put these regions in order. Flang does not ask for that. */
+void __kmpc_ordered(CALLER)
+{
+    if (team_size() > 1 && !team_loop_is_ordered)
+        gpu_fail("flang does not order the iterations of an ordered loop on a GPU; "
+                 "give its region num_threads(1)");
+}
+
 void __kmpc_end_ordered(CALLER) {}

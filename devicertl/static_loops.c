@@ -58,6 +58,8 @@ ALWAYS_INLINE void __kmpc_distribute_static_fini(CALLER)
         LOCATION, void (*body)(type, void *), void *context, type trips, UNUSED type threads,    \
         UNUSED type thread_chunk, bool once)                                                     \
     {                                                                                            \
+        if (team_size() > 1)                                                                     \
+            team_loop_is_ordered = false;                                                        \
         run_body_##suffix(body, context, trips, team_size(), thread_number(), once);             \
     }                                                                                            \
     INLINES_CALLBACKS void __kmpc_distribute_static_loop_##suffix(                               \

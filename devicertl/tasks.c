@@ -83,19 +83,19 @@ CHANGES_TEAM int32_t __kmpc_omp_task_with_deps(CALLER, struct task *task, DEPEND
     return __kmpc_omp_task(NULL, 0, task);
 }
 
-/* The compiler has normalised the loop, and opens any taskgroup itself. */
+/* The compiler opens any taskgroup itself. */
 CHANGES_TEAM void __kmpc_taskloop_5(CALLER, struct task *pattern, UNUSED int32_t condition,
-                                    uint64_t *lower, uint64_t *upper, UNUSED int64_t increment,
+                                    uint64_t *lower, uint64_t *upper, int64_t increment,
                                     UNUSED int32_t nogroup, int32_t clause, uint64_t value,
                                     int32_t strict, task_copier *copy_privates)
 {
     const struct task_header *header = header_of(pattern);
-    uint64_t count = taskloop_count(lower, upper);
+    uint64_t count = taskloop_count(lower, upper, increment);
     for (uint64_t index = 0, done = 0; done < count; index++) {
         struct share share = taskloop_share(count, clause, value ? value : 1, strict, index);
         done = share.end;
         struct task *task = task_allocate(header->bytes, header->flags);
-        taskloop_copy(task, pattern, header->bytes, lower, upper, share);
+        taskloop_copy(task, pattern, header->bytes, lower, upper, increment, share);
         if (copy_privates)
             copy_privates(task, pattern, done == count);
         __kmpc_omp_task(NULL, 0, task);

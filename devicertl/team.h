@@ -48,6 +48,7 @@ extern SHARED bool team_may_nest;
  * entered once per chunk, with nothing between but arithmetic, so threads need not meet. */
 extern SHARED bool team_in_chunk_loop;
 extern SHARED bool team_loop_is_serial;    /* its iterations depend on each other */
+extern SHARED bool team_loop_is_ordered;   /* and are being dealt in turn */
 extern SHARED uint32_t team_threads_asked; /* of the outermost region; 0: all that there are */
 extern SHARED uint64_t team_loop_end;      /* of the loop that team_in_chunk_loop is about */
 extern struct launch_environment *SHARED team_launch;

@@ -15,6 +15,10 @@ struct location;
 #define LOCATION UNUSED const struct location *location
 #define CALLER LOCATION, UNUSED int32_t caller
 
+/* Entry points that the runtimes also use themselves. */
+void __kmpc_critical(CALLER, uint32_t *lock);
+void __kmpc_end_critical(CALLER, uint32_t *lock);
+
 enum schedule {
     SCHEDULE_STATIC_CHUNKED = 33,
     SCHEDULE_STATIC = 34,
@@ -26,7 +30,8 @@ enum schedule {
     SCHEDULE_DISTRIBUTE_CHUNKED = 91,
     SCHEDULE_DISTRIBUTE = 92,
     SCHEDULE_DISTRIBUTE_AND_FOR = 93,
-    SCHEDULE_KIND_MASK = 0xffff, /* leaves out the modifiers, none of which changes a result */
+    SCHEDULE_FLANG_BLOCK = 0x7f00, /* Ferry's own: a block for each thread; see cpu/flang */
+    SCHEDULE_KIND_MASK = 0xffff,   /* leaves out the modifiers, none of which changes a result */
 };
 
 /* Values from omp.h, which comes with libomp and not with the compiler. */

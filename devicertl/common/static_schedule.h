@@ -46,7 +46,8 @@ static inline struct assignment assign(struct loop_size loop, uint32_t members, 
 
 static inline uint64_t chunk_for(int32_t schedule, int64_t chunk, uint64_t count)
 {
-    if (schedule == SCHEDULE_STATIC || schedule == SCHEDULE_DISTRIBUTE)
+    if (schedule == SCHEDULE_STATIC || schedule == SCHEDULE_DISTRIBUTE ||
+        schedule == SCHEDULE_FLANG_BLOCK)
         return 0;
     if (chunk <= 1)
         return 1;

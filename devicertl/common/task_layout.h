@@ -35,19 +35,24 @@ static inline struct share taskloop_share(uint64_t count, int32_t clause, uint64
     return split_evenly(count, (uint32_t)split_min(tasks, INT32_MAX), (uint32_t)index);
 }
 
-static inline uint64_t taskloop_count(const uint64_t *lower, const uint64_t *upper)
+/* Clang normalises the loop, but flang passes its own bounds and step. */
+static inline uint64_t taskloop_count(const uint64_t *lower, const uint64_t *upper, int64_t step)
 {
-    return (int64_t)*upper < (int64_t)*lower ? 0 : *upper - *lower + 1;
+    uint64_t low = step > 0 ? *lower : *upper, high = step > 0 ? *upper : *lower;
+    if ((int64_t)high < (int64_t)low)
+        return 0;
+    return (high - low) / (step > 0 ? (uint64_t)step : -(uint64_t)step) + 1;
 }
 
 /* `lower` and `upper` are the pattern's bounds. Its shared variables are within its `bytes`. */
 static inline void taskloop_copy(struct task *task, const struct task *pattern, size_t bytes,
-                                 const uint64_t *lower, const uint64_t *upper, struct share share)
+                                 const uint64_t *lower, const uint64_t *upper, int64_t step,
+                                 struct share share)
 {
     __builtin_memcpy(task, pattern, bytes);
     task->shared_variables = field_of_copy(task, pattern, pattern->shared_variables);
-    *(uint64_t *)field_of_copy(task, pattern, lower) = *lower + share.first;
-    *(uint64_t *)field_of_copy(task, pattern, upper) = *lower + share.end - 1;
+    *(uint64_t *)field_of_copy(task, pattern, lower) = *lower + share.first * (uint64_t)step;
+    *(uint64_t *)field_of_copy(task, pattern, upper) = *lower + (share.end - 1) * (uint64_t)step;
 }
 
 #endif

@@ -17,6 +17,7 @@ unsigned cpu_habits_of_import(const char *name)
         {"__kmpc_push_num_threads", HABIT_COUNTS_THREADS},
         {"__kmpc_dispatch_init", HABIT_BALANCES_LOAD},
         {"__kmpc_omp_task_alloc", HABIT_MAKES_TASKS},
+        {"__kmpc_ordered", HABIT_ORDERS},
         {"__kmpc_fork_call", HABIT_FORKS},
     };
     for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)

@@ -3,6 +3,7 @@
 
 #include <ffi.h>
 #include <pthread.h>
+#include <string.h>
 
 _Thread_local struct member *cpu_member;
 _Thread_local bool cpu_thread_is_prepared;
@@ -82,14 +83,29 @@ void call_with_words(void *function, const uint64_t *words, uint32_t count)
         call_through_ffi(function, words, count);
 }
 
+/* libomp's, under its Fortran name. */
+int omp_get_thread_limit_(void);
+
+/* A launch's number of threads is the least of thread_limit and of what the region's outermost
+ * parallel construct asks for, which must not limit those within it. Clang also tells libomp of a
+ * thread_limit clause. A limit there below the launch's figure is that of an enclosing construct.
+ */
+static inline uint32_t thread_limit_of(const struct cpu_kernel *kernel, uint32_t threads)
+{
+    uint32_t limit = threads;
+    if (threads && !kernel->configuration)
+        limit = (uint32_t)omp_get_thread_limit_();
+    return threads && limit >= threads ? MIN(limit, initial_thread_limit())
+                                       : initial_thread_limit();
+}
+
 void cpu_kernel_run(struct cpu_kernel *kernel, const struct ferry_launch *launch,
                     struct pace_book *paces)
 {
     thread_prepare();
     struct member *outer = cpu_member;
     struct initial_thread initial;
-    uint32_t thread_limit =
-        MIN(launch->threads[0] ? launch->threads[0] : INT32_MAX, initial_thread_limit());
+    uint32_t thread_limit = thread_limit_of(kernel, launch->threads[0]);
     initial_thread_start(&initial,
                          (struct league){kernel, launch, paces, 1, thread_limit, false, false, 0});
     if (kernel->configuration && kernel->configuration->max_teams != 1) {
@@ -103,6 +119,24 @@ void cpu_kernel_run(struct cpu_kernel *kernel, const struct ferry_launch *launch
     team_end(&initial.team);
     note_habit(kernel, HABITS_ARE_KNOWN);
     cpu_member = outer;
+}
+
+/* Without thread-local storage, clang keeps a few values of its own in this way. */
+void *__kmpc_threadprivate_cached(CALLER, const void *original, size_t bytes, uintptr_t *cache)
+{
+    static uint32_t lock;
+    spin_lock(&lock);
+    pthread_key_t key = (pthread_key_t)(*cache - 1);
+    if (!*cache && pthread_key_create(&key, free) != 0)
+        kernel_fail("the process has no thread-specific keys left");
+    *cache = key + 1;
+    spin_unlock(&lock);
+    void *copy = pthread_getspecific(key);
+    if (!copy) {
+        copy = memcpy(require_memory(malloc(bytes)), original, bytes);
+        pthread_setspecific(key, copy);
+    }
+    return copy;
 }
 
 const struct ferry_launch *cpu_current_launch(void)

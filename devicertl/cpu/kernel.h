@@ -15,7 +15,8 @@ enum kernel_habit {
     HABIT_BALANCES_LOAD = 1 << 1, /* has a dynamic or guided loop */
     HABIT_MAKES_TASKS = 1 << 2,
     HABIT_FORKS = 1 << 3,
-    HABITS_ARE_KNOWN = 1 << 4, /* it has run */
+    HABIT_ORDERS = 1 << 4,
+    HABITS_ARE_KNOWN = 1 << 5, /* it has run */
 };
 
 struct cpu_kernel {

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+static void begin_block(void);
+
 static inline struct assignment assign_here(int32_t schedule, struct loop_size loop)
 {
     const struct member *member = this_member();
@@ -12,6 +14,8 @@ static inline struct assignment assign_here(int32_t schedule, struct loop_size l
     uint32_t members = is_distribute ? team->league->team_count : team_size(team);
     if (members == 1 && (loop.chunk == 0 || (is_distribute && loop.count <= INT32_MAX / 2)))
         return (struct assignment){0, loop.count, loop.count, true};
+    if (unlikely(schedule == SCHEDULE_FLANG_BLOCK))
+        begin_block();
     return assign(loop, members, is_distribute ? team->number : member->number);
 }
 
@@ -26,14 +30,13 @@ struct shared_loop {
      */
     size_t dimension_count;
     struct dimension {
-        int64_t lower, upper, step;
+        int64_t lower, end, step;
     } dimensions[];
 };
 
 static uint64_t extent_of(const struct dimension *dimension)
 {
-    int64_t distance = (dimension->upper - dimension->lower) / dimension->step;
-    return distance < 0 ? 0 : (uint64_t)distance + 1;
+    return (uint64_t)MAX((dimension->end - dimension->lower) / dimension->step, 0);
 }
 
 static struct shared_loop *shared_loop_create(const struct dimension *dimensions, size_t count)
@@ -167,8 +170,21 @@ void __kmpc_ordered(CALLER)
 
 void __kmpc_end_ordered(CALLER)
 {
-    if (team_size(this_member()->team) > 1)
+    if (team_size(this_member()->team) > 1 && !cpu_member->is_in_ordered_block)
         pass_turn(cpu_member);
+}
+
+/* Flang's loops do not say whether they are ordered. So in an image that has ordered regions, each
+ * member's turn lasts until it has ended its block. */
+static void begin_block(void)
+{
+    struct member *member = cpu_member;
+    const struct cpu_kernel *kernel = member->team->league->kernel;
+    if (kernel && !(kernel->possible_habits & HABIT_ORDERS))
+        return;
+    member->is_in_ordered_block = true;
+    member->loop.current = member->number;
+    shared_loop_join(member, NULL, 0);
 }
 
 /* An iteration of an ordered loop need not have an ordered region, and must pass its turn on
@@ -216,7 +232,14 @@ DEFINE_LOOPS(4u, uint32_t, int32_t, uint32_t)
 DEFINE_LOOPS(8, int64_t, int64_t, uint64_t)
 DEFINE_LOOPS(8u, uint64_t, int64_t, uint64_t)
 
-void __kmpc_for_static_fini(CALLER) {}
+void __kmpc_for_static_fini(CALLER)
+{
+    if (unlikely(this_member()->is_in_ordered_block)) {
+        cpu_member->is_in_ordered_block = false;
+        end_ordered_iteration();
+    }
+}
+
 void __kmpc_dispatch_deinit(CALLER) {}
 
 void __kmpc_doacross_init(CALLER, int32_t count, const struct dimension *dimensions)

@@ -15,14 +15,21 @@
      __atomic_compare_exchange_n(at, &(__typeof__(*(at) + 0)){expected}, value, false, \
                                  __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 
+/* Above the bits of any address. It tells Ferry's locks from those that libomp has initialised. */
+#define LOCK_HOLDER_MARK (UINT64_C(1) << 41)
+
 /* A lock belongs to a task. No two have their records within 64 bytes of each other. */
 static inline uint64_t lock_identity(void)
 {
     _Static_assert(sizeof(struct task_scope) >= 64, "identities must differ");
-    return (uintptr_t)this_member()->task >> 6;
+    return (uintptr_t)this_member()->task >> 6 | LOCK_HOLDER_MARK;
 }
 
-static inline void lock_check_holder(UNUSED uint64_t holder) {}
+static inline void lock_check_holder(uint64_t holder)
+{
+    if (!(holder & LOCK_HOLDER_MARK))
+        kernel_fail("a lock was not initialised on this device; call omp_init_lock in a region");
+}
 
 static inline void lock_pause(uint64_t *waited)
 {

@@ -101,6 +101,7 @@ struct member {
     int32_t threads_asked;
     int32_t teams_asked;
     bool is_in_doacross;
+    bool is_in_ordered_block;
     struct shared_loop *shared_loop; /* the latest that it has met */
     struct task_scope implicit_task;
     struct loop_cursor loop;
@@ -160,7 +161,7 @@ static inline void member_start(struct member *member, struct team *team, uint32
     member->number = number;
     member->singles_met = 0;
     member->threads_asked = member->teams_asked = 0;
-    member->is_in_doacross = false;
+    member->is_in_doacross = member->is_in_ordered_block = false;
     member->shared_loop = NULL;
     member->implicit_task.settings = settings;
     member->implicit_task.parent = NULL;
@@ -226,9 +227,6 @@ void shared_loops_free(struct team_meeting *meeting);
 
 #pragma GCC visibility pop
 
-/* The entry points that the runtime also uses itself. */
-void __kmpc_critical(CALLER, uint32_t *lock);
-void __kmpc_end_critical(CALLER, uint32_t *lock);
 /* These come from libomp, whose answers are the same for the host and its CPU devices. */
 int omp_get_cancellation(void);
 int omp_get_max_teams(void);

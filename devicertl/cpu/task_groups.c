@@ -117,8 +117,8 @@ void *__kmpc_task_reduction_get_th_data(UNUSED int32_t caller, const struct task
 
 /* The compiler opens any taskgroup itself. */
 void __kmpc_taskloop_5(CALLER, struct task *pattern, int32_t condition, uint64_t *lower,
-                       uint64_t *upper, UNUSED int64_t increment, UNUSED int32_t nogroup,
-                       int32_t clause, uint64_t value, int32_t strict, task_copier *copy_privates)
+                       uint64_t *upper, int64_t increment, UNUSED int32_t nogroup, int32_t clause,
+                       uint64_t value, int32_t strict, task_copier *copy_privates)
 {
     struct member *member = this_member();
     struct task_record *model = record_of(pattern);
@@ -126,12 +126,12 @@ void __kmpc_taskloop_5(CALLER, struct task *pattern, int32_t condition, uint64_t
         clause = TASKLOOP_NUM_TASKS;
         value = (uint64_t)TASKS_PER_MEMBER * team_size(member->team);
     }
-    uint64_t count = taskloop_count(lower, upper);
+    uint64_t count = taskloop_count(lower, upper, increment);
     for (uint64_t index = 0, done = 0; done < count; index++) {
         struct share share = taskloop_share(count, clause, value ? value : 1, strict, index);
         done = share.end;
         struct task_record *record = task_record_create(member, model->flags, model->bytes);
-        taskloop_copy(task_of(record), pattern, model->bytes, lower, upper, share);
+        taskloop_copy(task_of(record), pattern, model->bytes, lower, upper, increment, share);
         if (copy_privates)
             copy_privates(task_of(record), pattern, done == count);
         task_submit(member, record, !condition);

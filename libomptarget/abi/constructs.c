@@ -225,7 +225,7 @@ void __tgt_target_nowait_query(void **handle)
     enum ferry_status status = region_poll(lane);
     if (status == FERRY_PENDING)
         return;
-    *handle = NULL;
+    __atomic_store_n(handle, NULL, __ATOMIC_RELAXED);
     atomic_fetch_sub(&lane->construct.device->deferred_regions, 1);
     conclude(lane, status);
 }

@@ -3,6 +3,7 @@
 #include "registry/requirements.h"
 #include "support/cores.h"
 #include "support/diagnostics.h"
+#include "support/ending.h"
 #include "support/host_copy.h"
 #include "support/settings.h"
 #include "support/source.h"
@@ -122,8 +123,8 @@ static void list_files(void)
 
 size_t plugins_count(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, list_files);
+    static struct once once = ONCE_INIT;
+    run_once(&once, list_files);
     return files.count;
 }
 

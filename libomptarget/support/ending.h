@@ -8,6 +8,7 @@
 #define FERRY_SUPPORT_ENDING_H
 
 #include "support/basics.h"
+#include <pthread.h>
 #include <stdatomic.h>
 
 extern __attribute__((visibility("hidden"))) atomic_bool ending_has_begun;
@@ -18,6 +19,24 @@ COLD bool ending_begin(void);
 /* The first caller's thread runs the remaining exit handlers. Any other thread waits for the end.
  */
 COLD __attribute__((noreturn)) void ending_continue(void);
+
+/* pthread_once for work that may end the program, which ThreadSanitizer does not allow in that. */
+struct once {
+    pthread_mutex_t lock;
+    atomic_bool is_done;
+};
+#define ONCE_INIT {PTHREAD_MUTEX_INITIALIZER, false}
+
+static inline void run_once(struct once *once, void (*work)(void))
+{
+    if (once->is_done)
+        return;
+    pthread_mutex_lock(&once->lock);
+    if (!once->is_done)
+        work();
+    once->is_done = true;
+    pthread_mutex_unlock(&once->lock);
+}
 
 /* For the entry points. A failed construct may have left locks held, and data anywhere. */
 static inline void stop_if_ending(void)

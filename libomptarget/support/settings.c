@@ -1,6 +1,7 @@
 #include "support/settings.h"
 
 #include "support/diagnostics.h"
+#include "support/ending.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -192,8 +193,8 @@ static void load(void)
 
 void settings_load(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    static struct once once = ONCE_INIT;
+    run_once(&once, load);
 }
 
 void settings_read_number(const char *name, uint64_t most, uint64_t *value)

@@ -71,7 +71,9 @@ static void *open_library(void)
 static enum ferry_status load(bool *is_first)
 {
     void *handle = loaded, *none = NULL;
-    if (!handle && !(handle = open_library()))
+    if (!handle)
+        handle = open_library();
+    if (!handle)
         return FAIL(FERRY_UNSUPPORTED, "%s", dlerror());
     *is_first = atomic_compare_exchange_strong(&loaded, &none, handle);
     return FERRY_OK;

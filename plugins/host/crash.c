@@ -67,7 +67,7 @@ static void install(void)
         sigaction(signals[i], NULL, &earlier[signals[i]]);
         struct sigaction action = earlier[signals[i]];
         action.sa_sigaction = on_signal;
-        action.sa_flags = (action.sa_flags & ~SA_RESETHAND) | SA_SIGINFO | SA_ONSTACK;
+        action.sa_flags = (int)(action.sa_flags & ~SA_RESETHAND) | SA_SIGINFO | SA_ONSTACK;
         sigaction(signals[i], &action, NULL);
     }
 }

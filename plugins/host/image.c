@@ -150,8 +150,8 @@ static enum ferry_status create_file(struct ferry_image *image)
 static void close_file(const struct ferry_image *image)
 {
     struct stat status;
-    if (fstat(image->file, &status) == 0 && status.st_dev == image->file_system &&
-        status.st_ino == image->file_number)
+    if (image->file >= 0 && fstat(image->file, &status) == 0 &&
+        status.st_dev == image->file_system && status.st_ino == image->file_number)
         close(image->file);
 }
 

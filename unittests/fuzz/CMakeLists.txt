@@ -19,7 +19,9 @@ function(add_fuzzer name runs)
 endfunction()
 
 set(diagnostics ${core}/support/diagnostics.c ${core}/support/ending.c)
-add_fuzzer(entries 50000 ${core}/compilers/versions.c ${diagnostics})
+add_fuzzer(entries 50000 ${core}/compilers/versions.c ${core}/compilers/sections.c
+           ${core}/compilers/subscripts.c ${core}/support/box.c ${core}/support/source.c
+           ${diagnostics})
 add_fuzzer(settings 10000 ${core}/support/settings.c ${diagnostics})
 add_fuzzer(sources 30000 ${core}/support/source.c ${core}/compilers/subscripts.c)
 

@@ -1,7 +1,7 @@
 /* Tables of offload entries, in either layout, and the records of a strided section. */
+#include "compilers/sections.h"
 #include "compilers/versions.h"
 #include "fuzz.h"
-#include "mapping/construct.h"
 
 static void read_as_table(const uint8_t *data, size_t size)
 {
@@ -28,7 +28,7 @@ static void read_as_section(const uint8_t *data, size_t size)
     int64_t count = (int64_t)(size / (3 * sizeof(uint64_t))), type = OMP_TGT_MAPTYPE_NON_CONTIG;
     struct map_list list = {1, &base, &records, &count, &type, NULL, NULL};
     struct box section;
-    if (versions_decode_section(&list, 0, &section) == FERRY_OK && !box_is_empty(&section)) {
+    if (section_decode(&list, 0, &section) == FERRY_OK && !box_is_empty(&section)) {
         size_t span = box_from_span(&section);
         assert(section.rank <= BOX_MAX_RANK && box_bytes(&section) <= span);
         assert(span <= PTRDIFF_MAX && (uintptr_t)section.from <= UINTPTR_MAX - span);

@@ -220,13 +220,14 @@ class Case:
         views = ", ".join(f"{{{k + 2}, a + {at}, {span.stop - at}}}" for k, at in enumerate(starts))
         clauses = f"map(views[0:{count}])"
         if count == 1:
-            clauses = self.random.choice([clauses, "map(views[0].scale, views[0].length, views[0].data[0:views[0].length])"])
+            members = "map(views[0].scale, views[0].length, views[0].data[0:views[0].length])"
+            clauses = self.random.choice([clauses, members])
         self.emit(
             f"{{ struct view views[] = {{{views}}}; unsigned long r = 0;",
             f"#pragma omp target {clauses} map(r)",
             f"for (int k = 0; k < {count}; k++) for (int i = 0; i < views[k].length; i++)",
             "r += views[k].data[i] += views[k].scale++;",
-            f"digest = digest * 33 + r + views[0].scale + (views[0].data - a); }}",
+            "digest = digest * 33 + r + views[0].scale + (views[0].data - a); }",
         )
 
     def text(self, name):
@@ -244,7 +245,9 @@ class Case:
         while self.mappings:
             self.leave(random.choice(self.mappings), "from")
         for run in runs_of(self.on_host):
-            self.emit(f"for (int i = {run.start}; i < {run.stop}; i++) digest = digest * 33 + a[i];")
+            self.emit(
+                f"for (int i = {run.start}; i < {run.stop}; i++) digest = digest * 33 + a[i];"
+            )
 
         total = self.size + 2 * MARGIN
         storage, release = random.choice(

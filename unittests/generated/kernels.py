@@ -57,7 +57,9 @@ def combined_loop(random, change):
 
 def plain_loop(random, change):
     simd = random.choice(["", " simd"])
-    return Kernel(f"teams distribute parallel for{simd}{random.choice([teams(random), ''])}", loop(change))
+    return Kernel(
+        f"teams distribute parallel for{simd}{random.choice([teams(random), ''])}", loop(change)
+    )
 
 
 def atomic_loop(random, change):

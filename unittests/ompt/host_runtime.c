@@ -151,11 +151,12 @@ static void offload_from_nested_places(void)
 
 void test_host_runtime(void)
 {
+    check_barrier_kinds(); /* first, since the helper threads have barriers of their own */
+    SET_CALLBACK(ompt_callback_sync_region, NULL);
     SET_CALLBACK(ompt_callback_target, check_target_task);
     run_target_task();
     CHECK_EQUAL(regions_checked, 2);
     SET_CALLBACK(ompt_callback_target, NULL);
-    check_barrier_kinds();
     offload_from_nested_places();
 }
 

@@ -88,7 +88,9 @@ class SimulatedDevices(DevicesTest):
         (self.folder / "rocm").mkdir()
         (self.folder / "rocm/lib").symlink_to(gpus["LD_LIBRARY_PATH"])
         plugins, _ = self.survey("all", ROCM_PATH=self.folder / "rocm", **gpus)
-        self.assertEqual(plugins["amdgpu"]["driver"], f"{self.folder}/rocm/lib/libhsa-runtime64.so.1")
+        self.assertEqual(
+            plugins["amdgpu"]["driver"], f"{self.folder}/rocm/lib/libhsa-runtime64.so.1"
+        )
 
     def test_the_wrong_gpu(self):
         report = self.quiet(FERRY, "devices", "all", **machine(nvidia="sm_80"))

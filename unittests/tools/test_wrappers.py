@@ -94,13 +94,32 @@ class Wrappers(CommandTest):
     @unittest.skipIf(LINK, "a sanitizer ends the program in its own way")
     def test_a_crash_names_its_region_and_keeps_its_signal(self):
         on_worker = "parallel num_threads(2)\n{\n#pragma omp barrier\nif (omp_get_thread_num()) "
+        overflow = "{ volatile char huge[count << 28]; for (int i = count << 28; i--;) huge[i] = 1;"
         for body, status in (
             ("\n*(volatile int *)0 = 1;", -11),
-            (on_worker + "{ volatile char huge[count << 28]; for (int i = count << 28; i--;) huge[i] = 1; }}", -11),
+            (on_worker + overflow + "}}", -11),
             (on_worker + "count = 1 / (count - 1) / (count - 1); }", -8),
             ("\n__builtin_abort();", -6),
         ):
             self.assertIn("kernel.c:3: the region crashed", self.run_kernel(body, status=status))
+
+    @unittest.skipIf(LINK, "a sanitizer ends the program in its own way")
+    def test_a_lock_of_the_host_is_refused(self):
+        lock = "{ omp_nest_lock_t lock = {(void *)2}; omp_set_nest_lock(&lock); }"
+        self.assertIn("not initialised on this device", self.run_kernel("\n" + lock, status=-6))
+
+    @unittest.skipIf(LINK, "the program would need the sanitizer too")
+    def test_task_reductions_need_no_thread_local_storage(self):
+        body = """parallel num_threads(2)
+        {
+            int sums[2] = {0};
+            #pragma omp taskloop reduction(+ : sums[0 : count + 1])
+            for (int i = 0; i < 20; i++)
+                sums[i % 2]++;
+            if (sums[0] != 10 || sums[1] != 10)
+                __builtin_abort();
+        }"""
+        self.assertEqual(self.run_kernel(body, "-fnoopenmp-use-tls"), "")
 
     @unittest.skipIf(LINK, "Ferry is built with another sanitizer")
     def test_thread_sanitizer_tells_races_from_synchronised_code(self):

@@ -11,6 +11,8 @@
 void __kmpc_for_static_init_8(CALLER, int32_t schedule, int32_t *is_last, int64_t *lower,
                               int64_t *upper, int64_t *stride, int64_t increment, int64_t chunk);
 
+void __kmpc_for_static_fini(CALLER);
+
 struct bounds {
     int64_t lower;
     int64_t upper;
@@ -33,9 +35,11 @@ static inline struct bounds share_of(LOCATION, int32_t schedule, struct bounds l
     {                                                                                              \
         struct bounds own = {0, (int64_t)trips - 1};                                               \
         own = by_team ? share_of(location, SCHEDULE_DISTRIBUTE, own) : own;                        \
-        own = by_thread ? share_of(location, SCHEDULE_STATIC, own) : own;                          \
+        own = by_thread ? share_of(location, SCHEDULE_FLANG_BLOCK, own) : own;                     \
         for (type i = (type)own.lower, end = (type)(own.upper + 1); i < end; i++)                  \
             body(i, captures);                                                                     \
+        if (by_thread)                                                                             \
+            __kmpc_for_static_fini(location, 0);                                                   \
     }                                                                                              \
     LOOP_DRIVER void __kmpc_distribute_for_static_loop##suffix(                                    \
         LOCATION, body##suffix *body, void *captures, type trips, UNUSED type threads,             \

@@ -47,3 +47,11 @@ foreach(architecture plugin IN ZIP_LISTS architectures plugins)
                          ${CMAKE_CURRENT_SOURCE_DIR}/${program}.f90 -O2 ${flags})
     endforeach()
 endforeach()
+
+if(TARGET ferry-cuda)
+    add_fortran_test(sm_90/fortran/ordered sim ""
+                     Python3::Interpreter ${PROJECT_SOURCE_DIR}/unittests/sim/run
+                     --build ${PROJECT_BINARY_DIR} --arch sm_90
+                     ${CMAKE_CURRENT_SOURCE_DIR}/ordered.f90 -O2 ${flags})
+    set_tests_properties(sm_90/fortran/ordered PROPERTIES PASS_REGULAR_EXPRESSION "does not order")
+endif()

@@ -11,6 +11,8 @@ program cpu_teams
     call teams_overlap()
     call reductions_do_not_race()
     call tasks_know_their_team()
+    call taskloops_keep_their_steps()
+    call ordered_regions_take_turns()
     call teams_fit_the_machine()
 
 contains
@@ -66,6 +68,45 @@ contains
         !$omp end parallel
         !$omp end target teams
         call check(all(runs == 50), "tasks know their team")
+    end subroutine
+
+    subroutine taskloops_keep_their_steps()
+        integer :: up(30), down(30), i
+
+        up = 0
+        down = 0
+        !$omp target map(tofrom: up, down)
+        !$omp parallel num_threads(2)
+        !$omp single
+        !$omp taskloop
+        do i = 1, 30, 3
+            up(i) = up(i) + 1
+        end do
+        !$omp taskloop
+        do i = 30, 2, -2
+            down(i) = down(i) + 1
+        end do
+        !$omp end single
+        !$omp end parallel
+        !$omp end target
+        call check(all(up(1::3) == 1) .and. sum(up) == 10, "a taskloop with a step")
+        call check(all(down(2::2) == 1) .and. sum(down) == 15, "a taskloop that counts down")
+    end subroutine
+
+    subroutine ordered_regions_take_turns()
+        integer :: order(40), taken, i
+
+        taken = 0
+        !$omp target map(tofrom: order, taken)
+        !$omp parallel do ordered num_threads(4)
+        do i = 1, 40
+            !$omp ordered
+            taken = taken + 1
+            order(taken) = i
+            !$omp end ordered
+        end do
+        !$omp end target
+        call check(all(order == [(i, i = 1, 40)]), "ordered regions")
     end subroutine
 
     subroutine teams_fit_the_machine()

@@ -23,6 +23,37 @@ static void starts_as_a_new_initial_thread(void)
     CHECK(surroundings == 1 && limited == 1);
 }
 
+static void an_outer_region_does_not_limit_inner_ones(void)
+{
+    int threads = 0, after_serial = 0;
+#pragma omp target parallel num_threads(2) map(threads)
+    {
+        omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(3)
+#pragma omp atomic
+        threads++;
+    }
+#pragma omp target parallel if (parallel : 0) map(after_serial)
+#pragma omp parallel num_threads(4) reduction(+ : after_serial)
+    after_serial++;
+    CHECK(threads == 6 && after_serial == 4);
+}
+
+/* Some of the iterations waited for lie outside the loops. */
+static void a_wavefront_looks_past_the_edge(void)
+{
+    enum { SIDE = 12 };
+    int depth[SIDE][SIDE + 1] = {0};
+#pragma omp target parallel for ordered(2) num_threads(3) schedule(static, 1) map(depth)
+    for (int i = 1; i < SIDE; i++)
+        for (int j = 0; j < SIDE; j++) {
+#pragma omp ordered depend(sink : i - 1, j + 1)
+            depth[i][j] = depth[i - 1][j + 1] + 1;
+#pragma omp ordered depend(source)
+        }
+    CHECK(depth[SIDE - 1][0] == SIDE - 1 && depth[SIDE - 1][SIDE - 1] == 1);
+}
+
 static void teams_are_exact(void)
 {
     static int visits[1000];
@@ -100,7 +131,7 @@ static void regions_nest_and_have_large_stacks(void)
 #pragma omp parallel num_threads(3)
         {
             volatile char large[2 << 20];
-            large[0] = omp_get_active_level() == 2 && omp_get_team_size(1) == 2;
+            large[0] = (char)(omp_get_active_level() == 2 && omp_get_team_size(1) == 2);
 #pragma omp barrier
 #pragma omp atomic
             members += large[0];
@@ -158,6 +189,8 @@ int main(void)
     starts_as_a_new_initial_thread();
 #pragma omp teams num_teams(2)
     starts_as_a_new_initial_thread();
+    an_outer_region_does_not_limit_inner_ones();
+    a_wavefront_looks_past_the_edge();
     teams_are_exact();
     a_kernel_that_counts_always_sees_the_same();
     loops_are_right_at_every_width();
