@@ -1,6 +1,6 @@
 # The GPU device runtime is bitcode, which only the clang that wrote it is sure to read. So it is
 # built by each clang that is installed, into devicertl/llvm-NN under the name its driver links.
-set(body kernel.c parallel.c thread_records.c sharing.c barriers.c common/locks.c copyprivate.c
+set(body kernel.c parallel.c parcel.c thread_records.c sharing.c barriers.c common/locks.c copyprivate.c
          static_loops.c dynamic_loops.c reductions.c tasks.c common/allocators.c routines.c ompx.c libc.c)
 set(nvptx_triple nvptx64-nvidia-cuda)
 set(nvptx_sources nvptx/driver.c)

@@ -7,6 +7,8 @@
 
 /* A variable that only images linked with Ferry's device runtime have. */
 #define DEVICE_RUNTIME_MARKER "__ferry_device_runtime"
+/* And one that says that its kernels understand parcels. */
+#define PARCEL_MARKER "__ferry_opens_parcels"
 #define DEVICE_ENVIRONMENT_SYMBOL "__omp_rtl_device_environment"
 #define KERNEL_ENVIRONMENT_SUFFIX "_kernel_environment"
 
@@ -45,14 +47,37 @@ struct device_environment {
     uint64_t hardware_parallelism;
 };
 
-/* Passed to kernels that reduce across teams. Other kernels get a pointer they must not follow.
- * Each queue keeps one on the device from launch to launch. */
+enum { PARCEL_WORDS = 4 };
+/* The low bits of a word's `place`. */
+enum { PARCEL_WIDE = 1, PARCEL_UPLOAD = 2 };
+
+/* A region's copies, in pinned host memory. The kernel writes each word that has PARCEL_UPLOAD to
+ * its place before it begins, and reads every word back when it ends. */
+struct parcel {
+    struct parcel_word {
+        uint64_t place; /* the device address of four bytes, or eight; 0 if the word is unused */
+        uint64_t value;
+    } words[PARCEL_WORDS];
+    uint32_t is_open; /* set by the kernel when the words are in their places */
+};
+
+/* Added to the address of the launch environment if the launch has a parcel. */
+enum { PARCEL_TAG = 1, PARCEL_TAG_MASK = 3 };
+
+/* Passed to kernels that reduce across teams, or have a parcel. Other kernels get a pointer of all
+ * ones. Each queue keeps one on the device from launch to launch. */
 struct launch_environment {
     uint32_t teams_done; /* zero at launch; the kernel leaves it zero again */
     /* 1 promises a record in the buffer for every team. Under LLVM's host library it starts at
      * zero, and teams count in twos here to share the records that the compiler asked for. */
     uint32_t record_per_team;
     void *reduction_buffer;
+    /* The rest is Ferry's alone. The counters are zero at launch, and the kernel leaves them so. */
+    struct parcel *parcel;
+    uint32_t teams_begun;
+    uint32_t teams_ended;
+    uint32_t is_unpacked;
+    uint64_t places[PARCEL_WORDS]; /* the parcel's, kept on this side of the bus */
 };
 
 #endif

@@ -13,6 +13,7 @@ UNINITIALIZED struct thread_record *SHARED team_records;
 UNINITIALIZED SHARED bool team_has_tasks;
 UNINITIALIZED SHARED struct task_settings team_settings;
 UNINITIALIZED SHARED uint8_t team_levels[GPU_MAX_THREADS];
+static UNINITIALIZED SHARED bool team_has_parcel;
 
 /* Weak, so that nothing is concluded from the zeros it is built with. */
 EXPORTED REPLACEABLE
@@ -73,6 +74,16 @@ int32_t __kmpc_global_thread_num(LOCATION)
     return (int32_t)hardware_thread();
 }
 
+static bool has_parcel(const struct launch_environment *launch)
+{
+    return ((uintptr_t)launch & PARCEL_TAG_MASK) == PARCEL_TAG;
+}
+
+static struct launch_environment *untagged(struct launch_environment *launch)
+{
+    return (struct launch_environment *)((uintptr_t)launch & ~(uintptr_t)PARCEL_TAG_MASK);
+}
+
 static void team_start(const struct kernel_configuration *kernel, struct launch_environment *launch)
 {
     team_mode = kernel->mode;
@@ -81,7 +92,8 @@ static void team_start(const struct kernel_configuration *kernel, struct launch_
     team_in_chunk_loop = false;
     team_loop_is_serial = false;
     team_threads_asked = 0;
-    team_launch = launch;
+    team_launch = untagged(launch);
+    team_has_parcel = has_parcel(launch);
     team_settings.allocator = OMP_DEFAULT_MEM_ALLOC;
     team_settings.schedule = OMP_SCHED_STATIC;
     team_settings.chunk = 1;
@@ -119,6 +131,12 @@ ALWAYS_INLINE int32_t __kmpc_target_init(const struct kernel_configuration *kern
     if (kernel->may_nest)
         team_levels[thread] = runs_user_code ? 0 : 1;
     if (runs_user_code) {
+        if (__builtin_expect(has_parcel(launch), 0)) {
+            if (!is_spmd || thread == 0)
+                parcel_begin_team(untagged(launch));
+            if (is_spmd)
+                __kmpc_barrier_simple_spmd(NULL, 0);
+        }
         team_start(kernel, launch);
         if (is_spmd)
             __kmpc_barrier_simple_spmd(NULL, 0);
@@ -136,6 +154,12 @@ ALWAYS_INLINE int32_t __kmpc_target_init(const struct kernel_configuration *kern
 
 ALWAYS_INLINE void __kmpc_target_deinit(void)
 {
+    if (__builtin_expect(team_has_parcel, 0)) {
+        if (__kmpc_is_spmd_exec_mode())
+            __kmpc_barrier_simple_spmd(NULL, 0);
+        if (thread_is_initial())
+            parcel_end_team(team_launch);
+    }
     if (thread_is_initial()) {
         records_end();
         sharing_end();

@@ -207,6 +207,10 @@ void *sharing_allocate(size_t bytes);
 void sharing_release(void *block);
 void *heap_require(size_t bytes);
 
+/* parcel.c. One thread of each team calls each. */
+void parcel_begin_team(struct launch_environment *launch);
+void parcel_end_team(struct launch_environment *launch);
+
 /* parallel.c */
 void workers_dismiss(void);
 

@@ -1,20 +1,23 @@
 set(core_sources
-    abi/constructs.c abi/copies.c abi/devices.c abi/interop.c abi/memory.c abi/registration.c
-    abi/selection.c
+    abi/constructs.c abi/copies.c abi/devices.c abi/inspect.c abi/interop.c abi/memory.c
+    abi/registration.c abi/selection.c abi/tasks.c
     compilers/sections.c compilers/subscripts.c compilers/versions.c
-    devices/device.c devices/handed_out.c devices/pieces.c devices/pinning.c
-    devices/plugins.c devices/pool.c
-    devices/queue.c devices/staging.c devices/stamps.c
-    launch/environment.c launch/grid.c launch/lane.c launch/region.c launch/transfer.c
+    devices/device.c devices/handed_out.c devices/pieces.c devices/pinning.c devices/plugins.c
+    devices/pool.c devices/queue.c devices/requirements.c devices/staging.c devices/stamps.c
+    devices/table.c
+    launch/backlog.c launch/environment.c launch/grid.c launch/lane.c launch/parcel.c
+    launch/region.c launch/transfer.c
     mapping/allocate.c mapping/attach.c mapping/commit.c mapping/decode.c mapping/enter.c
-    mapping/errors.c mapping/exit.c mapping/permanent.c mapping/plan.c mapping/private.c
-    mapping/resident.c mapping/table.c
+    mapping/errors.c mapping/exit.c mapping/guess.c mapping/held.c mapping/permanent.c
+    mapping/plan.c mapping/private.c mapping/resident.c
     observe/events.c observe/log.c
-    registry/image_kind.c registry/kernel.c registry/module.c registry/offer.c registry/registry.c
-    registry/requirements.c
-    support/arena.c support/box.c
-    support/diagnostics.c support/ending.c support/host_copy.c support/index.c support/memo.c support/settings.c
-    support/cores.c support/pace.c support/source.c support/vector.c support/waiting.c support/workers.c)
+    registry/environment.c registry/image_kind.c registry/kernel.c registry/module.c
+    registry/offer.c registry/registry.c
+    support/arena.c support/box.c support/cores.c support/diagnostics.c support/ending.c
+    support/host_copy.c support/index.c support/memo.c support/pace.c support/settings.c
+    support/source.c support/vector.c support/waiting.c support/workers.c
+    tasks/bridge.c tasks/chains.c tasks/graph.c tasks/libomp_entries.c tasks/places.c tasks/run.c
+    tasks/runners.c tasks/scopes.c)
 
 add_library(omptarget_headers INTERFACE)
 target_include_directories(omptarget_headers INTERFACE . ${PROJECT_SOURCE_DIR})

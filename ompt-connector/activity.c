@@ -1,5 +1,6 @@
 #include "ompt-connector/activity.h"
 
+#include "devices/stamps.h"
 #include "ompt-connector/devices.h"
 #include "ompt-connector/intern.h"
 #include "support/diagnostics.h"
@@ -96,6 +97,7 @@ struct activity *activity_begin(struct construct *construct, struct call call)
     struct activity *activity = construct->activity;
     if (likely(tool_is_active()))
         read_callbacks(&activity->callbacks);
+    activity->is_in_progress = true;
     activity->call = call;
     activity->kind = 0;
     activity->ident = NULL;
@@ -124,23 +126,67 @@ void activity_begin_trace(struct activity *activity)
         activity->place = names_place(&activity->names, activity->ident);
 }
 
+static size_t records_before(const struct activity *activity, size_t ended)
+{
+    return ended > 0 ? activity->ended.data[ended - 1].record_end : 0;
+}
+
+static void deliver(struct activity *activity, const struct ended *ended, size_t first_record)
+{
+    if (ended->run_end > activity->runs_resolved) {
+        timing_resolve(activity, ended->run_end);
+        ompt_record_ompt_t *last = &activity->records.data[ended->record_end - 1].ompt;
+        if (ended->ends_with_target_record)
+            last->time = MAX(last->time, activity->device_end_ns);
+    }
+    if (ended->record_end > first_record)
+        buffer_append(&activity->buffer, activity->trace, ended->session,
+                      &activity->records.data[first_record], ended->record_end - first_record);
+}
+
+static void start_afresh(struct activity *activity)
+{
+    activity->ended.count = activity->ended_delivered = activity->records.count = 0;
+    activity->device_runs.count = activity->runs_resolved = 0;
+    stamps_clear(activity->queue);
+    if (unlikely(activity->records.capacity > MAX_KEPT_RECORDS))
+        vector_free(&activity->records);
+}
+
+static void deliver_completed(struct activity *activity)
+{
+    for (; activity->ended_delivered < activity->ended.count; activity->ended_delivered++) {
+        const struct ended *ended = &activity->ended.data[activity->ended_delivered];
+        if (ended->ticket > activity->queue->completed_ticket)
+            return;
+        deliver(activity, ended, records_before(activity, activity->ended_delivered));
+    }
+    if (!activity->is_in_progress)
+        start_afresh(activity);
+}
+
+void connector_work_retired(const struct construct *construct)
+{
+    deliver_completed(construct->activity);
+}
+
 void activity_end(struct activity *activity)
 {
     activity_leave(activity);
-    if (!activity->queue->immediate)
-        timing_resolve(activity);
-    if (activity->records.count == 0)
+    activity->is_in_progress = false;
+    size_t first = records_before(activity, activity->ended.count);
+    if (activity->records.count == first && activity->queue->stamps.count == 0)
         return;
     ompt_id_t target_id = activity_target_id(activity);
-    vector_each (record, &activity->records)
-        record->ompt.target_id = target_id;
-    if (activity->kind && activity->traced[RECORD_TARGET])
-        activity->records.data[0].ompt.record.target.target_id = target_id;
-    buffer_append(&activity->buffer, activity->trace, activity->session, activity->records.data,
-                  activity->records.count);
-    activity->records.count = 0;
-    if (unlikely(activity->records.capacity > MAX_KEPT_RECORDS))
-        vector_free(&activity->records);
+    for (size_t i = first; i < activity->records.count; i++)
+        activity->records.data[i].ompt.target_id = target_id;
+    bool has_target_records = activity->kind && activity->traced[RECORD_TARGET];
+    if (has_target_records)
+        activity->records.data[first].ompt.record.target.target_id = target_id;
+    *vector_push(&activity->ended) =
+        (struct ended){activity->queue->last_ticket, activity->session, activity->records.count,
+                       activity->device_runs.count, has_target_records};
+    deliver_completed(activity);
 }
 
 ompt_id_t activity_new_id(struct activity *activity)

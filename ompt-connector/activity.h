@@ -49,6 +49,15 @@ struct timed_run {
     uint64_t submitted_ns;
 };
 
+/* The records of a construct or routine that has ended. They wait for its work to complete. */
+struct ended {
+    uint64_t ticket;
+    uint64_t session;
+    size_t record_end;
+    size_t run_end;
+    bool ends_with_target_record;
+};
+
 struct map_arrays {
     VECTOR(void *) host;
     VECTOR(void *) device;
@@ -99,6 +108,11 @@ struct activity {
     struct timed_run run;
     uint64_t run_end_ns;
     VECTOR(struct timed_run) device_runs;
+    size_t runs_resolved;
+    uint64_t device_end_ns; /* of the last of those */
+    VECTOR(struct ended) ended;
+    size_t ended_delivered;
+    bool is_in_progress;
 
     struct buffer buffer;
 };
@@ -112,7 +126,7 @@ void activity_begin_trace(struct activity *activity);
 /* Makes it, or stops it being, what ompt_get_target_info answers about on this thread. */
 void activity_enter(struct activity *activity);
 void activity_leave(struct activity *activity);
-/* Passes on the records, and leaves. The queue must be finished. */
+/* Leaves, and passes on the records now or when the queue has completed their work. */
 void activity_end(struct activity *activity);
 
 /* Asked just before each callback, whose time must not count as an operation's. */
@@ -160,7 +174,8 @@ uint64_t timing_now(struct activity *activity);
 void timing_begin(struct activity *activity, enum record_kind kind, enum clock clock);
 void timing_end(struct activity *activity, enum record_kind kind, enum clock clock);
 void timing_assign(struct activity *activity, enum clock clock);
-void timing_resolve(struct activity *activity);
+/* Up to a number of `device_runs`, whose stamps have been read. */
+void timing_resolve(struct activity *activity, size_t run_end);
 ompt_device_time_t timing_get_device_time(ompt_device_t *handle);
 double timing_translate(ompt_device_t *handle, ompt_device_time_t time);
 

@@ -1,9 +1,10 @@
-/* The OMPT connector's side of the core's events, which observe/events.h describes. This is all
- * that the core sees of OMPT. Those that take a const construct need its `activity`. */
+/* The OMPT connector's side of the core's events, which each layer's events.h describes. This is
+ * all that the core sees of OMPT. Those that take a const construct need its `activity`. */
 #ifndef FERRY_OMPT_CONNECTOR_H
 #define FERRY_OMPT_CONNECTOR_H
 
-#include "observe/events.h"
+#include "launch/events.h"
+#include "registry/events.h"
 
 /* What asks for Ferry's own profiler, as a message names it, or NULL. */
 static inline const char *connector_profile_request(void)
@@ -16,6 +17,7 @@ static inline const char *connector_profile_request(void)
 
 /* tool.c */
 void connector_library_registered(const struct __tgt_bin_desc *descriptor);
+bool connector_watches_tasks(void);
 
 /* devices.c */
 void connector_device_opened(struct device *device);
@@ -24,6 +26,7 @@ void connector_module_unloading(const struct module *module);
 
 /* activity.c */
 void connector_lane_destroyed(struct construct *construct);
+void connector_work_retired(const struct construct *construct);
 
 /* constructs.c */
 void connector_construct_begin(struct construct *construct, const struct kernel *kernel,

@@ -103,8 +103,8 @@ void connector_construct_begin(struct construct *construct, const struct kernel 
     timing_begin(activity, RECORD_DATA_OP, allocation_clock(activity));
 }
 
-/* Tools pair a region's two callbacks through thread-local state. The task's helper thread then
- * waits for the kernel, while the program's own thread goes on as before. */
+/* Tools pair a construct's two callbacks through thread-local state. So one that cannot end when it
+ * is submitted keeps its task's thread, while the program's own thread goes on as before. */
 bool connector_allows_deferral(const struct construct *construct)
 {
     const struct callbacks *callbacks = &construct->activity->callbacks;
@@ -145,7 +145,7 @@ void connector_items_located(const struct construct *construct)
     if (activity->is_map_due)
         maps_collect(activity, construct);
     /* Where threads wait for each other's data, the time since the last reading may be long. */
-    if (atomic_load_explicit(&construct->device->contended, memory_order_relaxed))
+    if (atomic_load_explicit(&construct->device->has_had_waiters, memory_order_relaxed))
         activity->recent_ns = 0;
 }
 

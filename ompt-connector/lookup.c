@@ -1,13 +1,7 @@
 /* The entry points that a tool finds by name. */
 #include "ompt-connector/activity.h"
 #include "ompt-connector/devices.h"
-#include "registry/offer.h"
 #include <string.h>
-
-static int get_num_devices(void)
-{
-    return offered_device_count();
-}
 
 static ompt_set_result_t set_refused_callback(ompt_callbacks_t which, ompt_callback_t callback)
 {
@@ -35,7 +29,7 @@ typedef void (*ompt_get_buffer_limits_t)(ompt_device_t *, int *, size_t *);
 typedef ompt_set_callback_t ferry_ompt_set_callback_t;
 
 static const struct entry_point replacements[] = {
-    ENTRY_POINT(ompt_get_num_devices, get_num_devices),
+    ENTRY_POINT(ompt_get_num_devices, __tgt_get_num_devices),
     ENTRY_POINT(ompt_get_target_info, activity_get_target_info),
 };
 

@@ -1,9 +1,8 @@
 /* What a construct maps, for the map callbacks, and what a device holds. */
 #include "ompt-connector/activity.h"
 
+#include "mapping/permanent.h"
 #include "ompt-connector/devices.h"
-
-enum { LOCK_PATIENCE_SECONDS = 1 };
 
 static unsigned flags_of(const struct construct *construct, const struct item *item)
 {
@@ -51,37 +50,33 @@ void maps_report(struct activity *activity)
                                 activity->call.return_address);
 }
 
-static struct ferry_ompt_mapping describe(struct memo *names, const struct mapping *mapping)
+struct snapshot {
+    VECTOR(struct ferry_ompt_mapping) mappings;
+    struct memo names;
+};
+
+static void describe(void *context, const struct mapping *mapping)
 {
-    return (struct ferry_ompt_mapping){.host_address = (const void *)mapping->begin,
-                                       .device_address = mapping->device,
-                                       .bytes = mapping->end - mapping->begin,
-                                       .name = names_variable(names, mapping->name),
-                                       .place = names_place(names, mapping->ident),
-                                       .references = mapping->references + mapping->holds,
-                                       .permanent = mapping->permanent != NOT_PERMANENT};
+    struct snapshot *snapshot = context;
+    *vector_push(&snapshot->mappings) =
+        (struct ferry_ompt_mapping){.host_address = (const void *)mapping->begin,
+                                    .device_address = mapping->device,
+                                    .bytes = mapping->end - mapping->begin,
+                                    .name = names_variable(&snapshot->names, mapping->name),
+                                    .place = names_place(&snapshot->names, mapping->ident),
+                                    .references = mapping->references + mapping->holds,
+                                    .permanent = mapping->permanent != NOT_PERMANENT};
 }
 
 int maps_visit(int device_number, ferry_ompt_mapping_visitor_t visit, void *context)
 {
     if (device_number < 0 || device_number >= registry.device_count || !visit)
         return 0;
-    struct device *device = registry.devices[device_number];
-    VECTOR(struct ferry_ompt_mapping) snapshot = {0};
-    struct memo names = {0};
-    /* Tools ask at exit, which a signal handler may have called while its thread held the lock. */
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += LOCK_PATIENCE_SECONDS;
-    if (pthread_mutex_timedlock(&device->lock, &deadline) != 0)
-        return 0;
-    struct index_cursor cursor = index_seek_from(&device->table.mappings, 0);
-    for (struct index_entry entry; index_next(&cursor, &entry);)
-        *vector_push(&snapshot) = describe(&names, entry.value);
-    device_unlock(device);
-    vector_each (mapping, &snapshot)
+    struct snapshot snapshot = {0};
+    bool is_whole = mappings_visit(registry.devices[device_number], describe, &snapshot);
+    vector_each (mapping, &snapshot.mappings)
         visit(mapping, context);
-    vector_free(&snapshot);
-    memo_free(&names);
-    return 1;
+    vector_free(&snapshot.mappings);
+    memo_free(&snapshot.names);
+    return is_whole;
 }

@@ -49,11 +49,11 @@ void timing_end(struct activity *activity, enum record_kind kind, enum clock clo
     activity->run.end_stamp = queue->stamps.count - 1;
 }
 
-static void set_times(const struct activity *activity, ompt_record_ompt_t *record,
-                      uint64_t begin_ns, uint64_t end_ns)
+static void set_times(ompt_record_ompt_t *record, uint64_t begin_ns, uint64_t end_ns)
 {
     record->time = begin_ns;
-    if (record->type == activity->traced[RECORD_SUBMIT])
+    if (record->type == ompt_callback_target_submit ||
+        record->type == ompt_callback_target_submit_emi)
         record->record.target_kernel.end_time = end_ns;
     else
         record->record.target_data_op.end_time = end_ns;
@@ -76,11 +76,11 @@ static void spread(struct activity *activity, const struct timed_run *run, uint6
         for (struct ferry_ompt_record *record = first; record < last; record++) {
             double share_ns = ns_per_byte * (double)record->ompt.record.target_data_op.bytes;
             uint64_t next_ns = MIN(begin_ns + (uint64_t)share_ns, end_ns);
-            set_times(activity, &record->ompt, begin_ns, next_ns);
+            set_times(&record->ompt, begin_ns, next_ns);
             begin_ns = next_ns;
         }
     }
-    set_times(activity, &last->ompt, begin_ns, end_ns);
+    set_times(&last->ompt, begin_ns, end_ns);
 }
 
 void timing_assign(struct activity *activity, enum clock clock)
@@ -97,18 +97,16 @@ void timing_assign(struct activity *activity, enum clock clock)
 
 /* A device's clock is matched to the host's only roughly, so its times are held to what is certain:
  * work begins after it is submitted, and after the work before it. */
-void timing_resolve(struct activity *activity)
+void timing_resolve(struct activity *activity, size_t run_end)
 {
     const struct stamp *stamps = activity->queue->stamps.data;
-    uint64_t end_ns = 0;
-    vector_each (run, &activity->device_runs) {
-        uint64_t earliest_ns = MAX(end_ns, run->submitted_ns);
+    for (; activity->runs_resolved < run_end; activity->runs_resolved++) {
+        const struct timed_run *run = &activity->device_runs.data[activity->runs_resolved];
+        uint64_t earliest_ns = MAX(activity->device_end_ns, run->submitted_ns);
         uint64_t begin_ns = MAX(stamps[run->begin_stamp].time_ns, earliest_ns);
-        end_ns = MAX(stamps[run->end_stamp].time_ns, begin_ns);
-        spread(activity, run, begin_ns, end_ns);
+        activity->device_end_ns = MAX(stamps[run->end_stamp].time_ns, begin_ns);
+        spread(activity, run, begin_ns, activity->device_end_ns);
     }
-    activity->device_runs.count = 0;
-    stamps_clear(activity->queue);
 }
 
 ompt_device_time_t timing_get_device_time(ompt_device_t *handle)

@@ -35,6 +35,18 @@ const char *ferry_inspect_image_plugin(const void *bytes, size_t size, const cha
 void ferry_inspect_image(size_t plugin_index, uint32_t ordinal, const void *bytes, size_t size,
                          int64_t requirements, struct ferry_image_verdict *verdict);
 
+/* A device that a program would get, and which of its images would be loaded there. */
+struct ferry_placement {
+    size_t plugin_index;
+    uint32_t ordinal;
+    size_t image_index;
+};
+
+/* The devices for a descriptor's images, indexed by device number. The caller frees the array. */
+struct __tgt_bin_desc;
+struct ferry_placement *ferry_inspect_placements(const struct __tgt_bin_desc *descriptor,
+                                                 int64_t requirements, size_t *count);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -62,7 +62,8 @@ struct ferry_services {
     /* memcpy that spreads a large block over idle cores. */
     void (*copy_host_bytes)(void *to, const void *from, size_t bytes);
     /* Reads a whole-number setting from the environment into *value, which it leaves alone if the
-     * variable is not set. Anything but a number up to `most` ends the program with a message. */
+     * variable is not set. Anything but a number up to `most` ends the program with a message,
+     * once the plugin has returned from `probe` or `open_device`. */
     void (*read_setting)(const char *name, uint64_t most, uint64_t *value);
     /* Returns when all members have. They run with the caller's floating-point modes. */
     void (*run_job)(struct ferry_job *job);
@@ -286,6 +287,12 @@ struct ferry_plugin {
     /* Optional, and for built-in plugins only. Called when an image for this plugin is registered,
      * which is before the program constructs its static objects. It must not start the driver. */
     void (*prepare_for_exit)(void);
+
+    /* Optional. Later work on `queue` starts only when `leader`, another queue of the same device,
+     * has completed the ticket. It does not wait. No other thread uses either queue during the
+     * call. Without it, the host waits for the ticket. */
+    enum ferry_status (*follow)(struct ferry_queue *queue, struct ferry_queue *leader,
+                                uint64_t ticket);
 };
 
 /* May be called more than once. It must not touch a driver; that is for `probe`. */

@@ -1,11 +1,12 @@
 /* The entry points for target regions and data constructs. A construct that fails ends the program:
  * its data may be anywhere, so running it again on the host could only give a wrong result. */
 #include "abi/selection.h"
+#include "launch/events.h"
 #include "launch/region.h"
-#include "observe/events.h"
 #include "support/diagnostics.h"
 #include "support/source.h"
-#include <dlfcn.h>
+#include "tasks/libomp_entries.h"
+#include "tasks/run.h"
 
 static COLD __attribute__((noreturn)) void die_in_lane(const struct lane *lane)
 {
@@ -26,22 +27,73 @@ static inline void begin(struct lane *lane, const struct __tgt_ident *ident,
     lane->construct.shared_memory = registry_requires_shared_memory();
 }
 
+/* Whether planning the construct reads the program's data, or shows the host new mappings. */
+static COLD bool looks_at_host(enum construct_kind kind, const struct map_list *list)
+{
+    for (size_t i = 0; list->mappers && i < list->count; i++)
+        if (list->mappers[i])
+            return true;
+    return kind == CONSTRUCT_ENTER;
+}
+
 static inline void decode(struct lane *lane, const struct map_list *list, struct call call)
 {
+    if (construct_is_behind_kernel(&lane->construct) && looks_at_host(lane->construct.kind, list))
+        construct_await_predecessors(&lane->construct);
     if (unlikely(construct_decode(&lane->construct, list) != FERRY_OK))
         die_in_lane(lane);
     if (unlikely(lane->construct.observed))
         event_construct_begin(&lane->construct, lane->kernel, call);
 }
 
-static inline void conclude(struct lane *lane, enum ferry_status status)
+/* A region that is a job may share its lane with the jobs before it. */
+static inline enum ferry_status acquire(struct run *run, struct device *device, struct lane **lane)
 {
-    if (unlikely(status != FERRY_OK))
+    return unlikely(run) ? run_acquire_lane(run, device, lane) : lane_acquire(device, lane);
+}
+
+static inline void release(const struct run *run, struct lane *lane)
+{
+    if (likely(!run))
+        lane_release(lane);
+}
+
+/* For a construct in a task of libomp's: where to leave its lane for libomp to poll, or NULL. */
+static void **find_handle(struct lane *lane)
+{
+    int32_t thread = __kmpc_global_thread_num(NULL);
+    void **handle = lane->queue.busy && libomp.can_poll && __kmpc_omp_has_task_team(thread)
+                        ? __kmpc_omp_get_target_async_handle_ptr(thread)
+                        : NULL;
+    return handle && backlog_begin(lane) ? handle : NULL;
+}
+
+/* True if a submitted `nowait` construct is left to be retired later. */
+static OUT_OF_LINE bool defer(struct run *run, struct lane *lane)
+{
+    const struct construct *construct = &lane->construct;
+    bool ends_now = run && construct_can_be_followed(construct);
+    if (construct->observed && !ends_now && !events_allow_deferral(construct))
+        return false;
+    void **handle = run ? NULL : find_handle(lane);
+    if (run ? !run_leave_in_flight(run, construct->kind == CONSTRUCT_TARGET) : !handle)
+        return false;
+    if (backlog_add_construct(lane, ends_now) != FERRY_OK)
         die_in_lane(lane);
-    if (unlikely(lane->construct.observed))
-        event_construct_end(&lane->construct);
-    construct_shrink(&lane->construct);
-    lane_release(lane);
+    if (handle)
+        __atomic_store_n(handle, lane, __ATOMIC_RELEASE);
+    return true;
+}
+
+/* `status` is that of the submission. */
+static inline void conclude(struct run *run, struct lane *lane, enum ferry_status status,
+                            bool nowait)
+{
+    if (nowait && !lane->queue.immediate && status == FERRY_OK && defer(run, lane))
+        return;
+    if (unlikely(lane_retire_construct(lane, status) != FERRY_OK))
+        die_in_lane(lane);
+    release(run, lane);
 }
 
 static inline enum ferry_status enter_data(struct construct *construct, const struct map_list *list)
@@ -54,7 +106,7 @@ static inline enum ferry_status enter_data(struct construct *construct, const st
                        (item->type & OMP_TGT_MAPTYPE_FB_NULLIFY);
         list->bases[item->entry] = nullify ? NULL : (void *)item_device_base(item);
     }
-    return construct_commit(construct);
+    return construct_submit(construct);
 }
 
 static COLD bool only_releases(enum construct_kind kind, const struct map_list *list)
@@ -65,15 +117,19 @@ static COLD bool only_releases(enum construct_kind kind, const struct map_list *
     return kind == CONSTRUCT_EXIT;
 }
 
-static FLATTEN __attribute__((noinline)) void
-run_data_construct(enum construct_kind kind, const struct __tgt_ident *ident, int64_t number,
-                   const struct map_list *list, struct call call)
+static FLATTEN OUT_OF_LINE void run_data_construct(enum construct_kind kind,
+                                                   const struct __tgt_ident *ident, int64_t number,
+                                                   const struct map_list *list, struct call call)
 {
+    struct run *run = call.nowait ? run_current() : NULL;
     struct device *device = select_for_construct(ident, number);
-    if (!device)
+    if (!device) {
+        if (run)
+            run_await_predecessors(run);
         return;
+    }
     struct lane *lane;
-    if (unlikely(lane_acquire(device, &lane) != FERRY_OK)) {
+    if (unlikely(acquire(run, device, &lane) != FERRY_OK)) {
         if (only_releases(kind, list) && is_gone_at_exit(device))
             return;
         die_in_construct(ident, NULL);
@@ -81,14 +137,13 @@ run_data_construct(enum construct_kind kind, const struct __tgt_ident *ident, in
     begin(lane, ident, kind);
     decode(lane, list, call);
     struct construct *construct = &lane->construct;
-    conclude(lane, kind == CONSTRUCT_ENTER  ? enter_data(construct, list)
-                   : kind == CONSTRUCT_EXIT ? construct_exit_data(construct)
-                                            : construct_update(construct));
+    conclude(run, lane,
+             kind == CONSTRUCT_ENTER  ? enter_data(construct, list)
+             : kind == CONSTRUCT_EXIT ? construct_submit_exit(construct)
+                                      : construct_submit_update(construct),
+             call.nowait);
 }
 
-/* A deferred data construct already runs in its own task, on a helper thread with its own queue.
- * Most of a copy from pageable memory is that thread's work, so it has nothing to gain by leaving.
- */
 #define DEFINE_DATA_CONSTRUCT(name, kind)                                                      \
     void __tgt_target_data_##name##_mapper(OMP_TGT_DATA_PARAMETERS)                            \
     {                                                                                          \
@@ -126,37 +181,7 @@ static COLD void fall_back_or_die(struct lane *lane, enum ferry_status status)
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&warned))
         warn("%s; such regions will run on the host", failure());
-    lane_release(lane);
-}
-
-static bool libomp_can_poll;
-
-/* libomp looks for __tgt_target_nowait_query once, as it starts, and aborts on a handle if it did
- * not find it. When dlopen brings Ferry in, it will find it only if it arrives with Ferry. */
-__attribute__((constructor)) static void check_libomp_can_poll(void)
-{
-    void *program = dlopen(NULL, RTLD_LAZY);
-    libomp_can_poll =
-        dlsym(program, "__tgt_target_nowait_query") ||
-        (!dlsym(program, "__kmpc_global_num_threads") && __kmpc_global_num_threads(NULL) == 0);
-    dlclose(program);
-}
-
-/* Where to leave a handle so that libomp polls for the region's end, or NULL to wait here. */
-static COLD void **claim_deferral(const struct construct *construct)
-{
-    struct device *device = construct->device;
-    int32_t thread = __kmpc_global_thread_num(NULL);
-    if (!libomp_can_poll || !__kmpc_omp_has_task_team(thread) ||
-        (construct->observed && !events_allow_deferral(construct)))
-        return NULL;
-    void **handle = __kmpc_omp_get_target_async_handle_ptr(thread);
-    if (handle &&
-        atomic_fetch_add(&device->deferred_regions, 1) >= settings.tuning.deferred_regions) {
-        atomic_fetch_sub(&device->deferred_regions, 1);
-        return NULL;
-    }
-    return handle;
+    construct_await_predecessors(&lane->construct);
 }
 
 static inline struct grid_request decode_grid(const struct __tgt_kernel_arguments *arguments,
@@ -178,9 +203,14 @@ FLATTEN int __tgt_target_kernel(const struct __tgt_ident *ident, int64_t device_
                                 struct __tgt_kernel_arguments *arguments)
 {
     (void)threads; /* also in `arguments` */
+    bool nowait = arguments->Flags & OMP_TGT_KERNEL_NOWAIT;
+    struct run *run = nowait ? run_current() : NULL;
     struct device *device = select_for_construct(ident, device_number);
-    if (!device)
+    if (!device) {
+        if (run)
+            run_await_predecessors(run);
         return 1;
+    }
     struct region_request request;
     if (unlikely(versions_convention(arguments, &request.convention) != FERRY_OK)) {
         fail(FERRY_UNSUPPORTED, "the region cannot run: %s", failure());
@@ -189,43 +219,20 @@ FLATTEN int __tgt_target_kernel(const struct __tgt_ident *ident, int64_t device_
     request.grid = decode_grid(arguments, teams);
 
     struct lane *lane;
-    if (unlikely(lane_acquire(device, &lane) != FERRY_OK))
+    if (unlikely(acquire(run, device, &lane) != FERRY_OK))
         die_in_construct(ident, NULL);
     begin(lane, ident, CONSTRUCT_TARGET);
     enum ferry_status status = region_find_kernel(lane, region);
     if (unlikely(status != FERRY_OK)) {
         fall_back_or_die(lane, status);
+        release(run, lane);
         return 1;
     }
     decode(lane,
            &(struct map_list){arguments->NumArgs, arguments->ArgBasePtrs, arguments->ArgPtrs,
                               arguments->ArgSizes, arguments->ArgTypes, arguments->ArgNames,
                               arguments->ArgMappers},
-           THIS_CALL(arguments->Flags & OMP_TGT_KERNEL_NOWAIT));
-    void **handle = NULL;
-    if (!lane->queue.immediate && (arguments->Flags & OMP_TGT_KERNEL_NOWAIT))
-        handle = claim_deferral(&lane->construct);
-    request.deferred = handle != NULL;
-
-    status = region_run(lane, &request);
-    if (likely(!handle || status != FERRY_PENDING)) {
-        conclude(lane, status);
-        return 0;
-    }
-    if (lane->construct.observed)
-        event_construct_deferred(&lane->construct);
-    /* libomp orders this with the poll, but ThreadSanitizer cannot see that. */
-    __atomic_store_n(handle, lane, __ATOMIC_RELEASE);
+           THIS_CALL(nowait));
+    conclude(run, lane, region_submit(lane, &request), nowait);
     return 0;
-}
-
-void __tgt_target_nowait_query(void **handle)
-{
-    struct lane *lane = __atomic_load_n(handle, __ATOMIC_ACQUIRE);
-    enum ferry_status status = region_poll(lane);
-    if (status == FERRY_PENDING)
-        return;
-    __atomic_store_n(handle, NULL, __ATOMIC_RELAXED);
-    atomic_fetch_sub(&lane->construct.device->deferred_regions, 1);
-    conclude(lane, status);
 }

@@ -3,10 +3,11 @@
 #include "launch/transfer.h"
 #include "support/diagnostics.h"
 #include "support/vector.h"
+#include "tasks/run.h"
 #include <limits.h>
 #include <string.h>
 
-struct job {
+struct request {
     const char *routine;
     struct device *to;
     struct device *from;
@@ -15,14 +16,14 @@ struct job {
     struct box box; /* last, because a task keeps only the dimensions in use */
 };
 
-static enum ferry_status job_init(struct job *job, const char *routine, void *to, int to_device,
-                                  const void *from, int from_device)
+static enum ferry_status request_init(struct request *request, const char *routine, void *to,
+                                      int to_device, const void *from, int from_device)
 {
-    job->routine = routine;
-    job->fill_value = -1;
-    TRY(select_for_routine(to_device, &job->to));
-    TRY(select_for_routine(from_device, &job->from));
-    box_init(&job->box, to, from, 0);
+    request->routine = routine;
+    request->fill_value = -1;
+    TRY(select_for_routine(to_device, &request->to));
+    TRY(select_for_routine(from_device, &request->from));
+    box_init(&request->box, to, from, 0);
     return FERRY_OK;
 }
 
@@ -100,32 +101,72 @@ static enum ferry_status describe_rectangle(struct box *box, const struct rectan
     return describe_range(box, box->row_bytes, to_start, from_start);
 }
 
-static enum ferry_status job_run(const struct job *job)
+static enum ferry_status request_run(const struct request *request)
 {
-    if (job->fill_value >= 0)
-        return transfer_fill(job->to, job->box.to, (uint8_t)job->fill_value, job->box.row_bytes,
-                             job->call);
-    return transfer_box(job->to, job->from, &job->box, job->call);
+    if (request->fill_value >= 0)
+        return transfer_fill(request->to, request->box.to, (uint8_t)request->fill_value,
+                             request->box.row_bytes, request->call);
+    return transfer_box(request->to, request->from, &request->box, request->call);
 }
 
-static size_t job_bytes(const struct job *job)
+static size_t request_bytes(const struct request *request)
 {
-    return offsetof(struct job, box.dimensions) + job->box.rank * sizeof *job->box.dimensions;
+    return offsetof(struct request, box.dimensions) +
+           request->box.rank * sizeof *request->box.dimensions;
+}
+
+/* The one device whose queue can take the whole request, or NULL. Under unified shared memory an
+ * address may be the host's whatever the program says. */
+static struct device *device_for_queue(const struct request *request)
+{
+    struct device *device = request->to ? request->to : request->from;
+    bool is_one_device = !request->to || !request->from || request->to == request->from;
+    return device && is_one_device && !device_is_immediate(device) &&
+                   !registry_requires_shared_memory() && !box_is_empty(&request->box)
+               ? device
+               : NULL;
+}
+
+static enum ferry_status request_run_as_job(const struct request *request, struct run *run)
+{
+    struct device *device = device_for_queue(request);
+    if (!device) {
+        run_await_predecessors(run);
+        return request_run(request);
+    }
+    struct lane *lane;
+    TRY(run_acquire_lane(run, device, &lane));
+    enum ferry_direction direction = !request->from ? FERRY_TO_DEVICE
+                                     : request->to  ? FERRY_DEVICE_TO_DEVICE
+                                                    : FERRY_TO_HOST;
+    TRY(request->fill_value >= 0
+            ? transfer_submit_fill(lane, request->box.to, (uint8_t)request->fill_value,
+                                   request->box.row_bytes, request->call)
+            : transfer_submit_box(lane, direction, &request->box, request->call));
+    /* Pinned host memory may be passed as the device's, so a copy there counts as a kernel would.
+     */
+    if (run_leave_in_flight(run, direction == FERRY_DEVICE_TO_DEVICE))
+        return backlog_add_routine(lane, direction != FERRY_TO_HOST);
+    TRY(queue_finish(&lane->queue));
+    construct_await_predecessors(&lane->construct);
+    return FERRY_OK;
 }
 
 /* The routine has returned success long ago, so a failure here can only end the program. */
 static int32_t run_task(int32_t thread, struct kmp_task *task)
 {
     (void)thread;
-    struct job job;
-    memcpy(&job, task->shared, offsetof(struct job, box.dimensions));
-    memcpy(&job, task->shared, job_bytes(&job));
-    if (job_run(&job) != FERRY_OK)
-        die("%s failed: %s", job.routine, failure());
+    struct request request;
+    memcpy(&request, task->shared, offsetof(struct request, box.dimensions));
+    memcpy(&request, task->shared, request_bytes(&request));
+    struct run *run = run_current();
+    if ((run ? request_run_as_job(&request, run) : request_run(&request)) != FERRY_OK)
+        die("%s failed: %s", request.routine, failure());
     return 0;
 }
 
-static enum ferry_status job_defer(const struct job *job, int object_count, omp_depend_t *objects)
+static OUT_OF_LINE enum ferry_status request_defer(const struct request *request, int object_count,
+                                                   omp_depend_t *objects)
 {
     if (object_count < 0 || (object_count > 0 && !objects))
         return fail(FERRY_INVALID, "its list of %d depend objects is missing", object_count);
@@ -138,9 +179,9 @@ static enum ferry_status job_defer(const struct job *job, int object_count, omp_
     }
     static const struct __tgt_ident nowhere = {.Source = ";unknown;unknown;0;0;;"};
     int32_t thread = __kmpc_global_thread_num(&nowhere);
-    struct kmp_task *task = __kmpc_omp_target_task_alloc(&nowhere, thread, 0, sizeof *task,
-                                                         job_bytes(job), run_task, -1);
-    memcpy(task->shared, job, job_bytes(job));
+    struct kmp_task *task = __kmpc_omp_target_task_alloc(
+        &nowhere, thread, TASK_IS_ROUTINE, sizeof *task, request_bytes(request), run_task, -1);
+    memcpy(task->shared, request, request_bytes(request));
     __kmpc_omp_task_with_deps(&nowhere, thread, task, (int32_t)dependences.count, dependences.data,
                               0, NULL);
     vector_free(&dependences);
@@ -157,14 +198,15 @@ struct schedule {
 #define NOW ((struct schedule){.call = THIS_CALL(false)})
 #define AFTER(count, objects) ((struct schedule){THIS_CALL(true), count, objects})
 
-static int conclude(struct job *job, enum ferry_status status, struct schedule when)
+static int conclude(struct request *request, enum ferry_status status, struct schedule when)
 {
-    job->call = when.call;
+    request->call = when.call;
     if (status == FERRY_OK)
-        status = when.call.nowait ? job_defer(job, when.object_count, when.objects) : job_run(job);
+        status = when.call.nowait ? request_defer(request, when.object_count, when.objects)
+                                  : request_run(request);
     if (likely(status == FERRY_OK))
         return 0;
-    report_in_routine(job->routine);
+    report_in_routine(request->routine);
     return -1;
 }
 
@@ -174,11 +216,11 @@ static int conclude(struct job *job, enum ferry_status status, struct schedule w
 
 static FLATTEN int copy_range(const char *routine, struct schedule when, COPY_PARAMETERS)
 {
-    struct job job;
-    enum ferry_status status = job_init(&job, routine, to, to_device, from, from_device);
+    struct request request;
+    enum ferry_status status = request_init(&request, routine, to, to_device, from, from_device);
     if (status == FERRY_OK)
-        status = describe_range(&job.box, bytes, to_offset, from_offset);
-    return conclude(&job, status, when);
+        status = describe_range(&request.box, bytes, to_offset, from_offset);
+    return conclude(&request, status, when);
 }
 
 int omp_target_memcpy(COPY_PARAMETERS)
@@ -198,11 +240,11 @@ static int copy_rectangle(const char *routine, struct schedule when, void *to, i
 {
     if (!to && !from)
         return INT_MAX; /* a question: how many dimensions are supported? */
-    struct job job;
-    enum ferry_status status = job_init(&job, routine, to, to_device, from, from_device);
+    struct request request;
+    enum ferry_status status = request_init(&request, routine, to, to_device, from, from_device);
     if (status == FERRY_OK)
-        status = describe_rectangle(&job.box, &shape);
-    return conclude(&job, status, when);
+        status = describe_rectangle(&request.box, &shape);
+    return conclude(&request, status, when);
 }
 
 #define RECTANGLE_PARAMETERS                                                               \
@@ -227,12 +269,12 @@ int omp_target_memcpy_rect_async(RECTANGLE_PARAMETERS, int object_count, omp_dep
 static void *fill(const char *routine, struct schedule when, void *address, int value, size_t bytes,
                   int device)
 {
-    struct job job;
-    enum ferry_status status = job_init(&job, routine, address, device, address, device);
-    job.fill_value = (uint8_t)value;
+    struct request request;
+    enum ferry_status status = request_init(&request, routine, address, device, address, device);
+    request.fill_value = (uint8_t)value;
     if (status == FERRY_OK)
-        status = describe_range(&job.box, bytes, 0, 0);
-    return conclude(&job, status, when) == 0 ? address : NULL;
+        status = describe_range(&request.box, bytes, 0, 0);
+    return conclude(&request, status, when) == 0 ? address : NULL;
 }
 
 void *omp_target_memset(void *address, int value, size_t bytes, int device)

@@ -2,6 +2,7 @@
 #include "abi/selection.h"
 #include "launch/lane.h"
 #include "mapping/permanent.h"
+#include "observe/log.h"
 #include "support/diagnostics.h"
 #include <stdio.h>
 #include <string.h>
@@ -57,6 +58,13 @@ int __tgt_print_device_info(int64_t number)
     printf("device %d: %s, %s, %zu MiB, uid %s\n", (int)number, info->name, info->architecture,
            (size_t)info->memory_bytes / MIB, info->uid);
     return true;
+}
+
+void ompx_dump_mapping_tables(void)
+{
+    for (int i = 0, count = offered_device_count(); i < count; i++)
+        if (device_handle(registry.devices[i]))
+            log_table(registry.devices[i]);
 }
 
 void __tgt_init_all_rtls(void)

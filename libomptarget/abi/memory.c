@@ -1,9 +1,9 @@
 /* The routines that allocate device memory and ask or change what is present. */
 #include "abi/selection.h"
 #include "devices/pinning.h"
+#include "launch/events.h"
 #include "launch/lane.h"
 #include "mapping/permanent.h"
-#include "observe/events.h"
 #include "support/diagnostics.h"
 
 /* Gives a device that is open and has its variables, or NULL for the host. */
@@ -35,10 +35,9 @@ static int conclude(const char *routine, enum ferry_status status)
     return -1;
 }
 
-static __attribute__((noinline)) enum ferry_status allocate_observed(struct device *device,
-                                                                     enum ferry_memory_kind kind,
-                                                                     size_t bytes, void **address,
-                                                                     struct call call)
+static OUT_OF_LINE enum ferry_status allocate_observed(struct device *device,
+                                                       enum ferry_memory_kind kind, size_t bytes,
+                                                       void **address, struct call call)
 {
     struct routine routine = {
         .kind = ROUTINE_ALLOCATE, .call = call, .to.device = device, .bytes = bytes};
@@ -48,7 +47,7 @@ static __attribute__((noinline)) enum ferry_status allocate_observed(struct devi
     return event_routine_end(&routine, status);
 }
 
-static __attribute__((noinline)) enum ferry_status
+static OUT_OF_LINE enum ferry_status
 free_observed(struct device *device, enum ferry_memory_kind kind, void *address, struct call call)
 {
     struct routine routine = {.kind = ROUTINE_FREE, .call = call, .from = {device, address}};

@@ -1,4 +1,4 @@
-#include "observe/events.h"
+#include "registry/events.h"
 #include "registry/registry.h"
 #include "support/diagnostics.h"
 #include "support/ending.h"

@@ -5,6 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+void offer_devices_or_die(void)
+{
+    if (offer_devices() != FERRY_OK)
+        die("%s", failure());
+}
+
 void die_in_construct(const struct __tgt_ident *ident, const char *kernel)
 {
     struct source_text place = source_location(ident);

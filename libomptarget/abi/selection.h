@@ -4,7 +4,20 @@
 #define FERRY_ABI_SELECTION_H
 
 #include "registry/offer.h"
+#include "support/ending.h"
 #include "support/libomp.h"
+
+COLD void offer_devices_or_die(void);
+
+/* Every entry point begins with this. The caller must hold no lock. */
+static inline int offered_device_count(void)
+{
+    stop_if_ending();
+    if (unlikely(atomic_load_explicit(&registry.offered_epoch, memory_order_acquire) !=
+                 registry_epoch()))
+        offer_devices_or_die();
+    return atomic_load_explicit(&registry.device_count, memory_order_acquire);
+}
 
 /* Ends the program with the recorded failure and the construct's place. `kernel` may be NULL. */
 COLD __attribute__((noreturn)) void die_in_construct(const struct __tgt_ident *ident,

@@ -230,7 +230,7 @@ enum ferry_status section_decode(const struct map_list *list, size_t index, stru
     return fill_box(&section, start, box);
 }
 
-static __attribute__((noinline)) enum ferry_status check_steps(const char *name)
+static OUT_OF_LINE enum ferry_status check_steps(const char *name)
 {
     struct subscripts text;
     if (!subscripts_read(name, &text))

@@ -1,6 +1,7 @@
 #include "devices/device.h"
 
 #include "support/diagnostics.h"
+#include "support/waiting.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,9 +14,10 @@ static struct device *_Atomic host_memory_users;
 
 static void init_lock(struct device *device)
 {
-    device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    device->lock = (struct lock){0};
     device->settled = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    device->waiters = 0;
+    device->pinning_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    device->waiters = device->releasing_threads = 0;
 }
 
 struct device *device_create(const struct plugin *plugin, uint32_t ordinal, int number)
@@ -42,11 +44,59 @@ static size_t withheld_limit(const struct device *device, enum ferry_memory_kind
     return MAX(device->info->memory_bytes / WITHHELD_SHARE, MIN_WITHHELD_BYTES);
 }
 
-static void init_pools(struct device *device, struct ferry_device *handle)
+/* A driver may take milliseconds to allocate, and may wait for running kernels before it frees. So
+ * the pools, which are used under the lock, reach it through the next three functions. */
+
+static enum ferry_status allocate_unlocked(void *owner, enum ferry_memory_kind kind, size_t bytes,
+                                           void **address)
+{
+    struct device *device = owner;
+    device_unlock(device);
+    bool may_gain_room = atomic_load(&device->releasing_threads) > 0;
+    enum ferry_status status =
+        device->operations->allocate(device_handle(device), kind, bytes, address);
+    if (status == FERRY_OUT_OF_MEMORY && (may_gain_room || device->releasing_threads > 0)) {
+        for (uint64_t waited = 0; atomic_load(&device->releasing_threads) > 0;)
+            back_off(&waited);
+        status = device->operations->allocate(device_handle(device), kind, bytes, address);
+    }
+    device_lock(device);
+    device->driver_allocations++;
+    return status;
+}
+
+static void release_later(void *owner, enum ferry_memory_kind kind, void *address, size_t bytes)
+{
+    struct device *device = owner;
+    *vector_push(&device->unwanted) = (struct allocation){kind, address, bytes};
+}
+
+void device_unlock_and_release(struct device *device)
+{
+    __typeof__(device->unwanted) unwanted = device->unwanted;
+    device->unwanted = (__typeof__(unwanted)){0};
+    atomic_fetch_add(&device->releasing_threads, 1);
+    device_unlock(device);
+    vector_each (each, &unwanted)
+        device->operations->release(device_handle(device), each->kind, each->address, each->bytes);
+    atomic_fetch_sub(&device->releasing_threads, 1);
+    vector_free(&unwanted);
+}
+
+/* This one only advises the operating system, and must do so before the block can be reused. */
+static bool release_lazily(void *owner, enum ferry_memory_kind kind, void *address, size_t bytes)
+{
+    const struct device *device = owner;
+    return device->operations->release_lazily(device_handle(device), kind, address, bytes);
+}
+
+static void init_pools(struct device *device)
 {
     struct pool_source source = {
-        .plugin = device->operations,
-        .device = handle,
+        .allocate = allocate_unlocked,
+        .release = release_later,
+        .release_lazily = device->operations->release_lazily ? release_lazily : NULL,
+        .owner = device,
         .alignment = device->info->alignment,
         .largest_pooled = settings.largest_pooled_bytes,
         .idle_limit = settings.pool_idle_bytes != UINT64_MAX ? settings.pool_idle_bytes
@@ -72,11 +122,16 @@ enum ferry_status device_open(struct device *device, bool unified_shared_memory)
     if (status != FERRY_OK)
         return fail(status, "cannot open device %d (%s): %s", device->number, device->info->name,
                     failure());
+    status = settings_load();
+    if (status != FERRY_OK) {
+        device->operations->close_device(handle);
+        return status;
+    }
 
     device_lock(device);
     bool is_first = !device_handle(device);
     if (is_first) {
-        init_pools(device, handle);
+        init_pools(device);
         atomic_store_explicit(&device->handle, handle, memory_order_release);
     }
     device_unlock(device);
@@ -91,10 +146,14 @@ enum ferry_status device_open(struct device *device, bool unified_shared_memory)
 
 void device_wait(struct device *device)
 {
-    atomic_store_explicit(&device->contended, true, memory_order_relaxed);
+    if (device->unwanted.count > 0) {
+        device_unlock(device);
+        device_lock(device);
+        return;
+    }
+    atomic_store_explicit(&device->has_had_waiters, true, memory_order_relaxed);
     device->waiters++;
-    atomic_store_explicit(&device->is_locked, false, memory_order_relaxed);
-    pthread_cond_wait(&device->settled, &device->lock);
+    lock_wait(&device->lock, &device->settled);
     device->waiters--;
 }
 
@@ -171,8 +230,8 @@ void device_relieve(struct device *device)
         device_trim(other);
 }
 
-enum ferry_status device_buffer_grow(struct device *device, struct device_buffer *buffer,
-                                     size_t bytes)
+OUT_OF_LINE enum ferry_status device_buffer_grow(struct device *device,
+                                                 struct device_buffer *buffer, size_t bytes)
 {
     device_buffer_free(device, buffer);
     bytes = align_up(bytes, POOL_MAX_ALIGNMENT);
@@ -185,7 +244,7 @@ enum ferry_status device_buffer_grow(struct device *device, struct device_buffer
     return FERRY_OK;
 }
 
-void device_buffer_free(struct device *device, struct device_buffer *buffer)
+OUT_OF_LINE void device_buffer_free(struct device *device, struct device_buffer *buffer)
 {
     if (buffer->bytes == 0)
         return;

@@ -3,14 +3,20 @@
 #define FERRY_DEVICES_DEVICE_H
 
 #include "devices/plugins.h"
-#include "mapping/table.h"
+#include "devices/table.h"
+#include "support/lock.h"
 #include "support/settings.h"
-#include <ferry/processor.h>
-#include <pthread.h>
+#include "support/vector.h"
 
 enum { MAX_DEVICES = 128, MEMORY_KINDS = FERRY_MEMORY_MANAGED + 1 };
 
 struct lane;
+
+struct allocation {
+    enum ferry_memory_kind kind;
+    void *address;
+    size_t bytes;
+};
 
 struct device {
     const struct plugin *plugin;
@@ -22,16 +28,19 @@ struct device {
     _Atomic uint64_t ready_epoch;
     _Atomic(struct ferry_device *) handle; /* NULL until first use */
     atomic_bool forked;                    /* open before a fork, and not yet used in this child */
-    atomic_bool contended;                 /* a construct has had to wait for another */
+    atomic_bool has_had_waiters;           /* for observers, whose times must allow for that */
     atomic_bool has_pinned_memory;
-    atomic_uint deferred_regions;
+    atomic_uint deferred_lanes;    /* with work in flight that no thread is waiting for */
+    atomic_uint releasing_threads; /* are giving `unwanted` memory back to the driver */
     struct device *next_host_memory_user;
+    pthread_mutex_t pinning_lock; /* held while `locked_ranges` changes; taken before `lock` */
 
-    /* The lock guards all that follows. Its holder calls no tool, dlopen or user code. */
-    _Alignas(64) pthread_mutex_t lock;
-    atomic_bool is_locked;  /* a hint, read without the lock */
-    pthread_cond_t settled; /* a mapping's owner or copy has finished */
-    unsigned waiters;
+    /* The lock guards all that follows. Its holder calls no driver, tool, dlopen or user code. */
+    _Alignas(CACHE_LINE_BYTES) struct lock lock;
+    pthread_cond_t settled;             /* a mapping's owner or copy has finished */
+    atomic_uint waiters;                /* for `settled`; also read without the lock */
+    VECTOR(struct allocation) unwanted; /* goes back to the driver when the lock is released */
+    uint64_t driver_allocations;        /* each has released the lock for a while */
     struct table table;
     struct index locked_ranges; /* host memory that the program has pinned */
     struct lane *idle_lanes;
@@ -69,26 +78,22 @@ MUST_CHECK static inline enum ferry_status device_activate(const struct device *
     return device->operations->activate(device_handle(device));
 }
 
-/* The lock is held briefly, so a thread that finds it taken spins before it sleeps. glibc's
- * adaptive mutex does too, but unlike the plain one costs atomic operations even in a program with
- * one thread. */
 static inline void device_lock(struct device *device)
 {
-    enum { SPINS = 200 };
-    for (int i = 0; i < SPINS && atomic_load_explicit(&device->is_locked, memory_order_relaxed);
-         i++)
-        ferry_relax();
-    pthread_mutex_lock(&device->lock);
-    atomic_store_explicit(&device->is_locked, true, memory_order_relaxed);
+    lock_take(&device->lock);
 }
+
+COLD void device_unlock_and_release(struct device *device);
 
 static inline void device_unlock(struct device *device)
 {
-    atomic_store_explicit(&device->is_locked, false, memory_order_relaxed);
-    pthread_mutex_unlock(&device->lock);
+    if (unlikely(device->unwanted.count > 0))
+        device_unlock_and_release(device);
+    else
+        lock_release(&device->lock);
 }
 
-/* Both need the lock. A thread must own no mapping while it waits. */
+/* Both need the lock. A thread must own no mapping while it waits, and may wake early. */
 COLD void device_wait(struct device *device);
 void device_wake(struct device *device);
 

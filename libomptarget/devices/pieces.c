@@ -61,7 +61,7 @@ static size_t total_bytes(const struct piece *pieces, size_t count)
     return bytes;
 }
 
-bool pieces_remove_repeats(struct piece_list *list)
+OUT_OF_LINE bool pieces_remove_repeats(struct piece_list *list)
 {
     size_t count = list->count;
     vector_reserve(list, 2 * count);

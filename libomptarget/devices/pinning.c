@@ -23,6 +23,8 @@ static bool covers(const struct locked_range *range, const char *address, size_t
     return range && range->begin <= address && address + bytes <= range->begin + range->bytes;
 }
 
+/* These two need the pinning lock, which lets them read the index without the device's. */
+
 static enum ferry_status lock_range(struct device *device, char *address, size_t bytes, void **view)
 {
     struct locked_range *range = find_overlap(device, address, bytes);
@@ -35,7 +37,9 @@ static enum ferry_status lock_range(struct device *device, char *address, size_t
             TRY(device->operations->lock_host(device_handle(device), address, bytes, &new_view));
         range = or_die(malloc(sizeof *range));
         *range = (struct locked_range){address, bytes, new_view, 0};
+        device_lock(device);
         index_insert(&device->locked_ranges, (uintptr_t)address, range);
+        device_unlock(device);
         if (device->operations->lock_host)
             atomic_store(&device->has_pinned_memory, true);
     }
@@ -44,29 +48,36 @@ static enum ferry_status lock_range(struct device *device, char *address, size_t
     return FERRY_OK;
 }
 
+static enum ferry_status unlock_range(struct device *device, void *address)
+{
+    struct locked_range *range = find_overlap(device, address, 1);
+    if (!range)
+        return fail(FERRY_INVALID, "%p is not locked for device %d", address, device->number);
+    if (--range->locks > 0)
+        return FERRY_OK;
+    device_lock(device);
+    index_erase(&device->locked_ranges, (uintptr_t)range->begin);
+    device_unlock(device);
+    if (device->operations->unlock_host)
+        device->operations->unlock_host(device_handle(device), range->begin);
+    free(range);
+    return FERRY_OK;
+}
+
 enum ferry_status pinning_lock(struct device *device, void *address, size_t bytes, void **view)
 {
-    device_lock(device);
+    pthread_mutex_lock(&device->pinning_lock);
     enum ferry_status status = lock_range(device, address, bytes, view);
-    device_unlock(device);
+    pthread_mutex_unlock(&device->pinning_lock);
     return status;
 }
 
 enum ferry_status pinning_unlock(struct device *device, void *address)
 {
-    device_lock(device);
-    struct locked_range *range = find_overlap(device, address, 1);
-    bool was_locked = range != NULL;
-    if (range && --range->locks == 0) {
-        if (device->operations->unlock_host)
-            device->operations->unlock_host(device_handle(device), range->begin);
-        index_erase(&device->locked_ranges, (uintptr_t)range->begin);
-        free(range);
-    }
-    device_unlock(device);
-    return was_locked
-               ? FERRY_OK
-               : fail(FERRY_INVALID, "%p is not locked for device %d", address, device->number);
+    pthread_mutex_lock(&device->pinning_lock);
+    enum ferry_status status = unlock_range(device, address);
+    pthread_mutex_unlock(&device->pinning_lock);
+    return status;
 }
 
 char *pinning_view(struct device *device, char *address, size_t bytes)

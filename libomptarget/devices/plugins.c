@@ -1,6 +1,6 @@
 #include "devices/plugins.h"
 
-#include "registry/requirements.h"
+#include "devices/requirements.h"
 #include "support/cores.h"
 #include "support/diagnostics.h"
 #include "support/ending.h"
@@ -71,9 +71,7 @@ static void add_file(const char *folder, const char *separator, const char *file
 static char *built_in_path(const char *name)
 {
     char *path;
-    if (!library_folder)
-        die("cannot tell which folder libomptarget was loaded from, so its plugins are lost");
-    if (asprintf(&path, "%s/plugins/ferry-%s.so", library_folder, name) < 0)
+    if (asprintf(&path, "%s/plugins/ferry-%s.so", plugins_library_folder(), name) < 0)
         or_die(NULL);
     return path;
 }
@@ -105,7 +103,6 @@ static void add_external(const char *place)
 
 static void list_files(void)
 {
-    settings_load();
     const char *setting = secure_getenv("FERRY_PLUGIN_PATH");
     char *places = or_die(strdup(setting ? setting : ""));
     for (char *rest = places; rest;) {
@@ -119,6 +116,14 @@ static void list_files(void)
     for (size_t i = 0; i < COUNT_OF(built_in); i++)
         *vector_push(&files) =
             (struct plugin_file){.path = built_in_path(built_in[i]), .built_in_name = built_in[i]};
+}
+
+enum ferry_status plugins_prepare(void)
+{
+    TRY(settings_load());
+    return library_folder ? FERRY_OK
+                          : fail(FERRY_INVALID, "cannot tell which folder libomptarget was loaded "
+                                                "from, so its plugins are lost");
 }
 
 size_t plugins_count(void)
@@ -206,7 +211,7 @@ void plugins_prepare_for_exit(const void *image, size_t size)
 {
     const char *problem;
     const char *name = ferry_inspect_image_plugin(image, size, &problem);
-    if (!name || strcmp(name, "host") == 0)
+    if (!name || strcmp(name, "host") == 0 || !library_folder)
         return;
     struct plugin plugin = {.report.path = built_in_path(name)};
     if (open_file(&plugin) == FERRY_OK && plugin.operations.prepare_for_exit)
@@ -242,7 +247,7 @@ const struct plugin *plugins_peek(size_t index)
 
 /* Racing threads all do the work and one result is kept. Waiting for another thread could deadlock,
  * because the waiter may be in a constructor and hold the loader's lock. */
-static const struct plugin *load(size_t index, bool warn_if_broken)
+const struct plugin *plugins_load(size_t index, bool warn_if_broken)
 {
     if (plugins_peek(index))
         return plugins_peek(index);
@@ -273,11 +278,6 @@ static const struct plugin *load(size_t index, bool warn_if_broken)
     return winner;
 }
 
-const struct plugin *plugins_load(size_t index)
-{
-    return load(index, true);
-}
-
 void plugin_judge_image(const struct plugin *plugin, uint32_t ordinal, const void *image,
                         size_t size, int64_t requirements, struct ferry_image_verdict *verdict)
 {
@@ -285,7 +285,7 @@ void plugin_judge_image(const struct plugin *plugin, uint32_t ordinal, const voi
     struct ferry_image_match match = {0};
     enum ferry_status status = plugin->operations.match_image(ordinal, image, size, &match);
     if (status == FERRY_OUT_OF_MEMORY) /* which must not pass for an image that does not suit */
-        die("cannot read a device image: %s", failure());
+        or_die(NULL);
     if (status == FERRY_OK)
         memcpy(verdict->architecture, match.architecture, sizeof verdict->architecture - 1);
     if (status == FERRY_OK && match.rank > 0)
@@ -294,19 +294,4 @@ void plugin_judge_image(const struct plugin *plugin, uint32_t ordinal, const voi
         verdict->rank = match.rank;
     else
         snprintf(verdict->problem, sizeof verdict->problem, "%s", failure());
-}
-
-const struct ferry_plugin_report *ferry_inspect_plugin(size_t index)
-{
-    return index < plugins_count() ? &load(index, false)->report : NULL;
-}
-
-void ferry_inspect_image(size_t plugin_index, uint32_t ordinal, const void *bytes, size_t size,
-                         int64_t requirements, struct ferry_image_verdict *verdict)
-{
-    const struct ferry_plugin_report *report = ferry_inspect_plugin(plugin_index);
-    if (report && ordinal < report->device_count && plugins_is_candidate(plugin_index, bytes, size))
-        plugin_judge_image(plugins_load(plugin_index), ordinal, bytes, size, requirements, verdict);
-    else
-        *verdict = (struct ferry_image_verdict){0};
 }

@@ -14,6 +14,9 @@ struct plugin {
 /* The folder that holds libomptarget itself. */
 const char *plugins_library_folder(void);
 
+/* Must succeed before any plugin is loaded. */
+MUST_CHECK enum ferry_status plugins_prepare(void);
+
 /* Plugins from FERRY_PLUGIN_PATH come first, then those for GPUs, then the host's. */
 size_t plugins_count(void);
 
@@ -28,7 +31,7 @@ void plugins_prepare_for_exit(const void *image, size_t size);
 const struct plugin *plugins_peek(size_t index);
 
 /* Calls dlopen, so the caller must hold no lock. A plugin that fails has no devices. */
-const struct plugin *plugins_load(size_t index);
+const struct plugin *plugins_load(size_t index, bool warn_if_broken);
 
 void plugin_judge_image(const struct plugin *plugin, uint32_t ordinal, const void *image,
                         size_t size, int64_t requirements, struct ferry_image_verdict *verdict);

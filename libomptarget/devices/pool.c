@@ -95,7 +95,7 @@ static void slab_destroy(struct pool *pool, struct slab *slab)
     pool->latest = NULL;
     index_erase(&pool->slabs, (uintptr_t)slab->start);
     handed_out_remove((uintptr_t)slab->allocation + slab->allocation_bytes);
-    source->plugin->release(source->device, source->kind, slab->allocation, slab->allocation_bytes);
+    source->release(source->owner, source->kind, slab->allocation, slab->allocation_bytes);
     free(slab);
 }
 
@@ -124,11 +124,11 @@ static void evict_withheld(struct pool *pool, uint64_t now_ns)
 static COLD void keep_or_return(struct pool *pool, struct slab *slab)
 {
     const struct pool_source *source = &pool->source;
-    bool can_release_lazily = source->plugin->release_lazily != NULL;
+    bool can_release_lazily = source->release_lazily != NULL;
     uint64_t now_ns = slab->idle_since_ns = monotonic_ns();
     if (pool->withheld_bytes > source->withheld_limit && can_release_lazily &&
-        source->plugin->release_lazily(source->device, source->kind, slab->allocation,
-                                       slab->allocation_bytes)) {
+        source->release_lazily(source->owner, source->kind, slab->allocation,
+                               slab->allocation_bytes)) {
         slab->is_released_lazily = true;
         pool->withheld_bytes -= slab->allocation_bytes;
     } else if (slab->allocation_bytes > source->withheld_limit ||
@@ -160,14 +160,14 @@ static enum ferry_status allocate_aligned(struct pool *pool, size_t *bytes, size
 {
     const struct pool_source *source = &pool->source;
     if (*bytes >= MAX_SLAB_BYTES && !pool->pads_large_blocks) {
-        TRY(source->plugin->allocate(source->device, source->kind, *bytes, allocation));
+        TRY(source->allocate(source->owner, source->kind, *bytes, allocation));
         if ((uintptr_t)*allocation % alignment == 0)
             return FERRY_OK;
-        source->plugin->release(source->device, source->kind, *allocation, *bytes);
+        source->release(source->owner, source->kind, *allocation, *bytes);
         pool->pads_large_blocks = true;
     }
     *bytes += alignment - MIN(alignment, source->alignment);
-    return source->plugin->allocate(source->device, source->kind, *bytes, allocation);
+    return source->allocate(source->owner, source->kind, *bytes, allocation);
 }
 
 static enum ferry_status slab_create(struct pool *pool, size_t block_bytes, size_t block_count,
@@ -189,7 +189,7 @@ static enum ferry_status slab_create(struct pool *pool, size_t block_bytes, size
         !index_try_insert(&pool->slabs, (uintptr_t)start, slab)) {
         free(slab);
         handed_out_remove(end);
-        source->plugin->release(source->device, source->kind, allocation, bytes);
+        source->release(source->owner, source->kind, allocation, bytes);
         return fail(FERRY_OUT_OF_MEMORY, "the host is out of memory");
     }
     slab->excess = excess_bytes ? (uint32_t *)&slab->blocks[block_count] : NULL;

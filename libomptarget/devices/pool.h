@@ -14,9 +14,14 @@ enum {
 struct slab;
 TAILQ_HEAD(slab_list, slab);
 
+/* Where a pool's memory comes from. Other threads may use the pool while `allocate` runs. */
 struct pool_source {
-    const struct ferry_plugin *plugin;
-    struct ferry_device *device;
+    enum ferry_status (*allocate)(void *owner, enum ferry_memory_kind kind, size_t bytes,
+                                  void **address);
+    void (*release)(void *owner, enum ferry_memory_kind kind, void *address, size_t bytes);
+    /* As in struct ferry_plugin. May be NULL. */
+    bool (*release_lazily)(void *owner, enum ferry_memory_kind kind, void *address, size_t bytes);
+    void *owner;
     enum ferry_memory_kind kind;
     size_t alignment;      /* of what the plugin returns */
     size_t largest_pooled; /* larger blocks go straight to the plugin and back */

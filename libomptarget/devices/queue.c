@@ -3,6 +3,7 @@
 #include "devices/staging.h"
 #include "devices/stamps.h"
 #include "support/diagnostics.h"
+#include "support/waiting.h"
 #include <sched.h>
 #include <string.h>
 
@@ -85,8 +86,8 @@ static enum ferry_status copy_part(void *context, const struct ferry_strided_cop
     return queue_copy_strided(job->queue, job->direction, copy);
 }
 
-enum ferry_status queue_copy_box(struct queue *queue, enum ferry_direction direction,
-                                 const struct box *box)
+OUT_OF_LINE enum ferry_status queue_copy_box(struct queue *queue, enum ferry_direction direction,
+                                             const struct box *box)
 {
     return box_visit(box, copy_part, &(struct queue_job){queue, direction});
 }
@@ -111,27 +112,72 @@ enum ferry_status queue_launch(struct queue *queue, const struct ferry_launch *l
     return WITH_ROOM(queue->device, queue->operations->launch(queue->handle, launch));
 }
 
-enum ferry_status queue_wait(struct queue *queue, uint64_t ticket)
+OUT_OF_LINE enum ferry_status queue_mark(struct queue *queue, bool timed, uint64_t *ticket)
+{
+    enum { LEFT_IN_FLIGHT = FERRY_TICKET_WINDOW / 4 };
+    if (unlikely(queue->last_ticket - queue->completed_ticket >= FERRY_TICKET_WINDOW))
+        TRY(queue_wait(queue, queue->last_ticket - LEFT_IN_FLIGHT));
+    queue->busy = true;
+    TRY(queue->operations->mark(queue->handle, timed, &queue->last_ticket));
+    *ticket = queue->last_ticket;
+    return FERRY_OK;
+}
+
+enum ferry_status queue_follow(struct queue *queue, struct queue *leader, uint64_t ticket)
+{
+    if (ticket <= leader->completed_ticket)
+        return FERRY_OK;
+    queue->busy = true;
+    return queue->operations->follow(queue->handle, leader->handle, ticket);
+}
+
+static enum ferry_status ask(struct queue *queue, uint64_t ticket, enum ferry_wait_mode mode)
+{
+    if (ticket <= queue->completed_ticket)
+        return FERRY_OK;
+    TRY(queue->operations->wait(queue->handle, ticket, mode));
+    queue->completed_ticket = MIN(ticket, queue->last_ticket);
+    if (unlikely(queue->stamps.count > 0))
+        stamps_read(queue, queue->completed_ticket);
+    return FERRY_OK;
+}
+
+enum ferry_status queue_poll(struct queue *queue, uint64_t ticket)
+{
+    enum ferry_status status = ask(queue, ticket, FERRY_WAIT_POLL);
+    if (status == FERRY_PENDING && queue->watcher)
+        queue->watcher->while_waiting(queue->watcher->context, false);
+    return status;
+}
+
+OUT_OF_LINE enum ferry_status queue_wait(struct queue *queue, uint64_t ticket)
 {
     uint64_t start = monotonic_ns();
-    for (uint64_t waited = 0; waited < settings.tuning.spin_us * 1000;
-         waited = monotonic_ns() - start) {
-        enum ferry_status status = queue->operations->wait(queue->handle, ticket, FERRY_WAIT_POLL);
+    for (uint64_t waited_ns = 0;; waited_ns = monotonic_ns() - start) {
+        bool would_sleep = waited_ns >= settings.tuning.spin_us * 1000;
+        if (would_sleep &&
+            (!queue->watcher || queue->watcher->while_waiting(queue->watcher->context, true)))
+            return ask(queue, ticket, FERRY_WAIT_SLEEP);
+        enum ferry_status status = queue_poll(queue, ticket);
         if (status != FERRY_PENDING)
             return status;
-        if (waited > YIELD_AFTER_NS)
+        if (would_sleep)
+            nap_after(waited_ns);
+        else if (waited_ns > YIELD_AFTER_NS)
             sched_yield();
     }
-    return queue->operations->wait(queue->handle, ticket, FERRY_WAIT_SLEEP);
 }
 
 static enum ferry_status conclude(struct queue *queue, enum ferry_status status)
 {
-    if (unlikely(queue->stamps.count > 0) && status == FERRY_OK)
-        stamps_read(queue, FERRY_TICKET_ALL);
     staging_drain(queue, status == FERRY_OK);
     queue->busy = false;
     return status;
+}
+
+void queue_conclude(struct queue *queue)
+{
+    conclude(queue, FERRY_OK);
 }
 
 enum ferry_status queue_finish(struct queue *queue)
@@ -143,19 +189,12 @@ enum ferry_status queue_finish(struct queue *queue)
     return conclude(queue, queue_wait(queue, FERRY_TICKET_ALL));
 }
 
-enum ferry_status queue_poll(struct queue *queue)
-{
-    enum ferry_status status =
-        queue->operations->wait(queue->handle, FERRY_TICKET_ALL, FERRY_WAIT_POLL);
-    return status == FERRY_PENDING ? status : conclude(queue, status);
-}
-
 /* Work that was submitted must end before its memory is reused, but delivers nothing. */
 static COLD enum ferry_status abandon(struct queue *queue, enum ferry_status status)
 {
     char *cause = or_die(strdup(failure()));
     if (queue->busy)
-        (void)queue->operations->wait(queue->handle, FERRY_TICKET_ALL, FERRY_WAIT_SLEEP);
+        (void)ask(queue, FERRY_TICKET_ALL, FERRY_WAIT_SLEEP);
     fail(status, "%s", cause);
     free(cause);
     return conclude(queue, status);

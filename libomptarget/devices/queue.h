@@ -23,6 +23,15 @@ struct stamp {
     uint64_t time_ns;
 };
 
+/* For work whose owner has things to decide while it is in flight. See mapping/guess.c. */
+struct queue_watcher {
+    /* Called between polls. False puts off the sleep that `would_sleep` announces. */
+    bool (*while_waiting)(void *context, bool would_sleep);
+    /* Called before downloads reach the program's memory. False drops them. */
+    bool (*may_deliver)(void *context);
+    void *context;
+};
+
 struct queue {
     const struct ferry_plugin *operations;
     struct ferry_queue *handle;
@@ -31,9 +40,13 @@ struct queue {
     bool busy;             /* work was submitted since the last finish */
     size_t staged_bytes;   /* since the last finish */
     size_t expected_bytes; /* to be staged before the next: as last time, or more */
+    uint64_t last_ticket;
+    uint64_t completed_ticket; /* as far as the core has seen */
+    const struct queue_watcher *watcher;
     size_t current_slot;
     struct staging_slot slots[MAX_STAGING_SLOTS];
     VECTOR(struct ferry_copy) batch;
+    VECTOR(struct ferry_copy) last_deliveries; /* from pinned memory that a kernel writes */
     VECTOR(struct stamp) stamps;
     size_t stamps_read;
     bool stamps_finishes;
@@ -64,13 +77,22 @@ MUST_CHECK enum ferry_status queue_fill(struct queue *queue, void *address, uint
                                         size_t bytes);
 MUST_CHECK enum ferry_status queue_launch(struct queue *queue, const struct ferry_launch *launch);
 
+/* A ticket for all that has been submitted. Waits if the plugin's window of tickets is full. */
+MUST_CHECK enum ferry_status queue_mark(struct queue *queue, bool timed, uint64_t *ticket);
+/* Holds later work back until another queue of the device has reached a ticket. The caller must
+ * have both queues to itself, and the plugin must have `follow`. */
+MUST_CHECK enum ferry_status queue_follow(struct queue *queue, struct queue *leader,
+                                          uint64_t ticket);
+
 /* Spins, then sleeps, until the ticket completes. */
 MUST_CHECK enum ferry_status queue_wait(struct queue *queue, uint64_t ticket);
+/* FERRY_PENDING if it has not. */
+MUST_CHECK enum ferry_status queue_poll(struct queue *queue, uint64_t ticket);
+/* For a queue whose work is all complete: delivers the downloads. */
+void queue_conclude(struct queue *queue);
 
-/* Waits for everything, and delivers the downloads. */
+/* Waits for everything, and concludes. */
 MUST_CHECK enum ferry_status queue_finish(struct queue *queue);
-/* The same if everything is complete; otherwise FERRY_PENDING. */
-MUST_CHECK enum ferry_status queue_poll(struct queue *queue);
 /* Finishes, whatever the `status` of the submissions, and returns the first failure. */
 MUST_CHECK enum ferry_status queue_finish_after(struct queue *queue, enum ferry_status status);
 

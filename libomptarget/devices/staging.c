@@ -1,7 +1,6 @@
 #include "devices/staging.h"
 
 #include "devices/pinning.h"
-#include "devices/stamps.h"
 #include "support/host_copy.h"
 #include <ferry/strided.h>
 
@@ -10,9 +9,15 @@
 #define MAX_KEPT_SLOT_BYTES (256 * KIB)
 enum { RUN_ALIGNMENT = 16 };
 
-static void slot_empty(struct staging_slot *slot, bool deliver)
+static bool may_deliver(const struct queue *queue)
 {
-    if (deliver) {
+    return !queue->watcher || queue->watcher->may_deliver(queue->watcher->context);
+}
+
+static void slot_empty(const struct queue *queue, struct staging_slot *slot, bool deliver)
+{
+    if (deliver && slot->deliveries.count + slot->strided_deliveries.count > 0 &&
+        may_deliver(queue)) {
         vector_each (delivery, &slot->deliveries)
             host_copy(delivery->to, delivery->from, delivery->bytes);
         vector_each (delivery, &slot->strided_deliveries)
@@ -41,14 +46,12 @@ static enum ferry_status flush_batch(struct queue *queue, enum ferry_direction d
 static enum ferry_status advance(struct queue *queue, enum ferry_direction direction)
 {
     TRY(flush_batch(queue, direction));
-    TRY(queue->operations->mark(queue->handle, false, &queue->slots[queue->current_slot].ticket));
+    TRY(queue_mark(queue, false, &queue->slots[queue->current_slot].ticket));
     queue->current_slot = (queue->current_slot + 1) % settings.tuning.staging_slots;
     struct staging_slot *slot = &queue->slots[queue->current_slot];
     if (slot->used > 0) {
         TRY(queue_wait(queue, slot->ticket));
-        if (unlikely(queue->stamps.count > 0))
-            stamps_read(queue, slot->ticket);
-        slot_empty(slot, true);
+        slot_empty(queue, slot, true);
     }
     return FERRY_OK;
 }
@@ -102,6 +105,12 @@ static enum ferry_status stage_large(struct queue *queue, enum ferry_direction d
                                      struct piece piece)
 {
     char *view = pinning_view(queue->device, piece.host, piece.bytes);
+    if (view && direction == FERRY_TO_HOST && queue->watcher) {
+        /* A direct download cannot be dropped later, so the watcher has to decide now. */
+        TRY(queue_wait(queue, FERRY_TICKET_ALL));
+        if (!may_deliver(queue))
+            return FERRY_OK;
+    }
     if (view) {
         batch(queue, direction, view, piece.device, piece.bytes);
         return FERRY_OK;
@@ -129,8 +138,9 @@ static bool continues_run(const struct piece *first, const struct piece *next)
                settings.tuning.staging_slot_bytes;
 }
 
-enum ferry_status staging_copy_pieces(struct queue *queue, enum ferry_direction direction,
-                                      struct piece *pieces, size_t count)
+OUT_OF_LINE enum ferry_status staging_copy_pieces(struct queue *queue,
+                                                  enum ferry_direction direction,
+                                                  struct piece *pieces, size_t count)
 {
     const struct piece *end = pieces + pieces_normalise(pieces, count);
     for (const struct piece *first = pieces, *next; first < end; first = next) {
@@ -162,20 +172,25 @@ static enum ferry_status stage_strided(void *context, const struct ferry_strided
     return queue_submit_strided(queue, FERRY_TO_HOST, NULL, &pack);
 }
 
-enum ferry_status staging_copy_strided(struct queue *queue, enum ferry_direction direction,
-                                       const struct ferry_strided_copy *copy)
+OUT_OF_LINE enum ferry_status staging_copy_strided(struct queue *queue,
+                                                   enum ferry_direction direction,
+                                                   const struct ferry_strided_copy *copy)
 {
     return strided_visit_parts(copy, settings.tuning.staging_slot_bytes, stage_strided,
                                &(struct queue_job){queue, direction});
 }
 
-void staging_drain(struct queue *queue, bool deliver)
+OUT_OF_LINE void staging_drain(struct queue *queue, bool deliver)
 {
     for (size_t i = 0; i < settings.tuning.staging_slots; i++) {
-        slot_empty(&queue->slots[i], deliver);
+        slot_empty(queue, &queue->slots[i], deliver);
         if (queue->slots[i].memory.bytes > MAX_KEPT_SLOT_BYTES)
             device_buffer_free(queue->device, &queue->slots[i].memory);
     }
+    if (deliver && queue->last_deliveries.count > 0 && may_deliver(queue))
+        vector_each (delivery, &queue->last_deliveries)
+            host_copy(delivery->to, delivery->from, delivery->bytes);
+    queue->last_deliveries.count = 0;
     if (queue->staged_bytes > 0)
         queue->expected_bytes = queue->staged_bytes;
     queue->current_slot = queue->staged_bytes = queue->batch.count = 0;
@@ -189,4 +204,5 @@ void staging_destroy(struct queue *queue)
         vector_free(&queue->slots[i].strided_deliveries);
     }
     vector_free(&queue->batch);
+    vector_free(&queue->last_deliveries);
 }

@@ -1,12 +1,12 @@
 #include "devices/stamps.h"
 
 /* A failure here is not the construct's. If the device is at fault, the next wait says so. */
-void stamps_add(struct queue *queue)
+OUT_OF_LINE void stamps_add(struct queue *queue)
 {
-    struct stamp *stamp = vector_push(&queue->stamps);
-    *stamp = (struct stamp){0};
-    queue->busy = true;
-    (void)queue->operations->mark(queue->handle, true, &stamp->ticket);
+    uint64_t ticket = 0;
+    if (queue_mark(queue, true, &ticket) != FERRY_OK)
+        queue->busy = true;
+    *vector_push(&queue->stamps) = (struct stamp){.ticket = ticket};
 }
 
 void stamps_read(struct queue *queue, uint64_t completed_ticket)

@@ -3,45 +3,6 @@
 #include "support/diagnostics.h"
 #include <inttypes.h>
 
-/* What a compute unit is taken to hold when the plugin cannot say. */
-enum { ASSUMED_THREADS_PER_UNIT = 2048 };
-
-/* A bound of 0 or less is no bound. */
-static uint64_t at_most(uint64_t value, int64_t bound)
-{
-    return bound > 0 ? MIN(value, (uint64_t)bound) : value;
-}
-
-static bool is_generic(const struct kernel *kernel)
-{
-    return !(kernel->configuration.mode & MODE_SPMD);
-}
-
-/* A generic kernel's main thread has a warp of its own. The compiler's bound counts that too. */
-static uint32_t hardware_threads(const struct kernel *kernel, uint64_t workers)
-{
-    uint64_t threads = workers + (is_generic(kernel) ? kernel->info.warp_size : 0);
-    return (uint32_t)at_most(at_most(threads, kernel->configuration.max_threads),
-                             kernel->info.max_threads_per_team);
-}
-
-enum ferry_status grid_measure(struct kernel *kernel, const struct device *device)
-{
-    uint64_t workers = settings.team_thread_limit;
-    if (workers == 0)
-        workers =
-            MAX(settings.tuning.team_threads, (uint64_t)MAX(kernel->configuration.min_threads, 0));
-    kernel->default_threads = hardware_threads(kernel, workers);
-
-    uint32_t teams = ASSUMED_THREADS_PER_UNIT / MAX(kernel->default_threads, 1);
-    if (device->operations->occupancy)
-        TRY(device->operations->occupancy(kernel->handle, kernel->default_threads,
-                                          (uint32_t)settings.dynamic_shared_bytes, &teams));
-    kernel->resident_threads =
-        (uint64_t)MAX(teams, 1) * kernel->default_threads * device->info->compute_units;
-    return FERRY_OK;
-}
-
 /* In a kernel that was generic, the trip count is that of the loop over teams. */
 static bool thread_per_iteration(const struct kernel *kernel)
 {
@@ -52,7 +13,7 @@ static uint32_t choose_threads(const struct kernel *kernel, const struct ferry_d
                                const struct grid_request *request)
 {
     if (request->threads[0])
-        return hardware_threads(kernel, request->threads[0]);
+        return kernel_hardware_threads(kernel, request->threads[0]);
     if (request->teams[0] || request->trip_count == 0 || !thread_per_iteration(kernel) ||
         kernel->configuration.reduction_record_bytes > 0)
         return kernel->default_threads;
@@ -80,8 +41,10 @@ static uint64_t choose_teams(const struct kernel *kernel, const struct grid_requ
                resident * (reduces ? settings.tuning.reduction_waves : settings.tuning.loop_waves));
 }
 
-enum ferry_status grid_choose(const struct kernel *kernel, const struct ferry_device_info *device,
-                              const struct grid_request *request, struct ferry_launch *launch)
+OUT_OF_LINE enum ferry_status grid_choose(const struct kernel *kernel,
+                                          const struct ferry_device_info *device,
+                                          const struct grid_request *request,
+                                          struct ferry_launch *launch)
 {
     launch->dynamic_shared_bytes =
         MAX(request->dynamic_shared_bytes, (uint32_t)settings.dynamic_shared_bytes);

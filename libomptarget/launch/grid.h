@@ -12,9 +12,6 @@ struct grid_request {
     uint64_t trip_count;
 };
 
-/* Fills in the kernel's default_threads and resident_threads, once. */
-MUST_CHECK enum ferry_status grid_measure(struct kernel *kernel, const struct device *device);
-
 MUST_CHECK enum ferry_status grid_choose(const struct kernel *kernel,
                                          const struct ferry_device_info *device,
                                          const struct grid_request *request,

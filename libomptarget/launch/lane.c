@@ -1,7 +1,7 @@
 #include "launch/lane.h"
 
+#include "launch/events.h"
 #include "mapping/permanent.h"
-#include "observe/events.h"
 #include "support/diagnostics.h"
 
 /* The calling thread's lane for each device. NULL until it has released one. */
@@ -50,7 +50,7 @@ static void give_back_lanes(void *unused)
 __attribute__((constructor)) static void watch_thread_ends(void)
 {
     if (pthread_key_create(&thread_end, give_back_lanes) != 0)
-        die("the process has no thread-specific keys left");
+        or_die(NULL);
 }
 
 static enum ferry_status lane_create(struct device *device, struct lane **result)
@@ -73,7 +73,10 @@ static void lane_destroy(struct lane *lane)
     construct_destroy(&lane->construct);
     memo_free(&lane->kernels);
     vector_free(&lane->arguments);
-    device_buffer_free(lane->queue.device, &lane->reduction.buffer);
+    vector_free(&lane->backlog.entries);
+    vector_free(&lane->backlog.held);
+    device_buffer_free(lane->queue.device, &lane->launch_space.buffer);
+    device_buffer_free(lane->queue.device, &lane->launch_space.parcel);
     queue_destroy(&lane->queue);
     free(lane);
 }
@@ -126,6 +129,15 @@ enum ferry_status lane_acquire(struct device *device, struct lane **lane)
         return acquire_slowly(device, lane);
     TRY(device_activate(device));
     *lane = take_kept(device);
+    return FERRY_OK;
+}
+
+enum ferry_status lane_retire_construct(struct lane *lane, enum ferry_status status)
+{
+    TRY(construct_retire(&lane->construct, status));
+    if (unlikely(lane->construct.observed))
+        event_construct_end(&lane->construct);
+    construct_shrink(&lane->construct);
     return FERRY_OK;
 }
 

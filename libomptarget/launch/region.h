@@ -1,4 +1,4 @@
-/* Running a target region: map, launch, wait, unmap. */
+/* Planning and submitting a target region: its uploads, kernel and downloads, back to back. */
 #ifndef FERRY_LAUNCH_REGION_H
 #define FERRY_LAUNCH_REGION_H
 
@@ -8,16 +8,12 @@
 struct region_request {
     struct grid_request grid;
     enum calling_convention convention;
-    bool deferred; /* the caller will poll for the kernel's end */
 };
 
 /* Sets lane->kernel. Fails as kernel_find does. */
 MUST_CHECK enum ferry_status region_find_kernel(struct lane *lane, const void *region);
 
-/* The lane's construct is decoded. A deferred region answers FERRY_PENDING once it is launched. */
-MUST_CHECK enum ferry_status region_run(struct lane *lane, const struct region_request *request);
-
-/* Ends a deferred region if its kernel has completed; otherwise FERRY_PENDING. */
-MUST_CHECK enum ferry_status region_poll(struct lane *lane);
+/* The lane's construct is decoded. It has to be retired afterwards, whatever the result. */
+MUST_CHECK enum ferry_status region_submit(struct lane *lane, const struct region_request *request);
 
 #endif

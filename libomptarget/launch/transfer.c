@@ -1,7 +1,6 @@
 #include "launch/transfer.h"
 
-#include "launch/lane.h"
-#include "observe/events.h"
+#include "launch/events.h"
 #include "support/diagnostics.h"
 #include "support/host_copy.h"
 #include <ferry/strided.h>
@@ -80,17 +79,48 @@ static inline enum ferry_status copy_on_lanes(struct lane *to, struct lane *from
                               queue_copy_box(queue, to ? FERRY_TO_DEVICE : FERRY_TO_HOST, box));
 }
 
-static __attribute__((noinline)) enum ferry_status
-copy_observed(struct lane *to, struct lane *from, const struct box *box, struct call call)
+static struct routine describe_copy(struct lane *to, struct lane *from, const struct box *box,
+                                    struct call call)
 {
-    struct routine routine = {.kind = box->rank > 0 ? ROUTINE_COPY_STRIDED : ROUTINE_COPY,
-                              .call = call,
-                              .lane = to ? to : from,
-                              .to = {to ? to->queue.device : NULL, box->to},
-                              .from = {from ? from->queue.device : NULL, box->from},
-                              .bytes = box_bytes(box)};
+    return (struct routine){.kind = box->rank > 0 ? ROUTINE_COPY_STRIDED : ROUTINE_COPY,
+                            .call = call,
+                            .lane = to ? to : from,
+                            .to = {to ? to->queue.device : NULL, box->to},
+                            .from = {from ? from->queue.device : NULL, box->from},
+                            .bytes = box_bytes(box)};
+}
+
+static OUT_OF_LINE enum ferry_status copy_observed(struct lane *to, struct lane *from,
+                                                   const struct box *box, struct call call)
+{
+    struct routine routine = describe_copy(to, from, box, call);
     event_routine_begin(&routine);
     return event_routine_end(&routine, copy_on_lanes(to, from, box));
+}
+
+enum ferry_status transfer_submit_box(struct lane *lane, enum ferry_direction direction,
+                                      const struct box *box, struct call call)
+{
+    struct queue *queue = &lane->queue;
+    if (direction == FERRY_TO_DEVICE ? construct_is_behind_kernel(&lane->construct)
+        : direction == FERRY_TO_HOST ? box_bytes(box) > settings.tuning.staging_slot_bytes
+                                     : false)
+        construct_await_predecessors(&lane->construct);
+    struct routine routine = describe_copy(direction == FERRY_TO_HOST ? NULL : lane,
+                                           direction == FERRY_TO_DEVICE ? NULL : lane, box, call);
+    bool observed = events_wanted();
+    if (observed)
+        event_routine_begin(&routine);
+    enum ferry_status status =
+        direction == FERRY_DEVICE_TO_DEVICE
+            ? box_visit(box, copy_directly, &(struct device_pair){queue, queue, NULL})
+            : queue_copy_box(queue, direction, box);
+    if (status == FERRY_UNSUPPORTED && direction == FERRY_DEVICE_TO_DEVICE)
+        status = copy_between((struct device_pair){queue, queue, NULL}, box);
+    /* A tool may read what was downloaded. */
+    if (observed && direction == FERRY_TO_HOST)
+        status = queue_finish_after(queue, status);
+    return observed ? event_routine_end(&routine, status) : status;
 }
 
 /* Under unified shared memory any host address is a device's too, but drivers copy and fill only
@@ -127,6 +157,30 @@ enum ferry_status transfer_box(struct device *to, struct device *from, const str
     return status;
 }
 
+static inline enum ferry_status fill(struct lane *lane, void *address, uint8_t value, size_t bytes,
+                                     struct call call, bool finishes)
+{
+    struct routine routine = {.kind = ROUTINE_FILL,
+                              .call = call,
+                              .lane = lane,
+                              .to = {lane->queue.device, address},
+                              .bytes = bytes,
+                              .fill_value = value};
+    bool observed = events_wanted();
+    if (unlikely(observed))
+        event_routine_begin(&routine);
+    enum ferry_status status = queue_fill(&lane->queue, address, value, bytes);
+    if (finishes)
+        status = queue_finish_after(&lane->queue, status);
+    return unlikely(observed) ? event_routine_end(&routine, status) : status;
+}
+
+enum ferry_status transfer_submit_fill(struct lane *lane, void *address, uint8_t value,
+                                       size_t bytes, struct call call)
+{
+    return fill(lane, address, value, bytes, call, false);
+}
+
 enum ferry_status transfer_fill(struct device *device, void *address, uint8_t value, size_t bytes,
                                 struct call call)
 {
@@ -138,19 +192,7 @@ enum ferry_status transfer_fill(struct device *device, void *address, uint8_t va
     }
     struct lane *lane;
     TRY(lane_acquire(device, &lane));
-    struct routine routine = {.kind = ROUTINE_FILL,
-                              .call = call,
-                              .lane = lane,
-                              .to = {device, address},
-                              .bytes = bytes,
-                              .fill_value = value};
-    bool observed = events_wanted();
-    if (unlikely(observed))
-        event_routine_begin(&routine);
-    enum ferry_status status =
-        queue_finish_after(&lane->queue, queue_fill(&lane->queue, address, value, bytes));
-    if (unlikely(observed))
-        status = event_routine_end(&routine, status);
+    enum ferry_status status = fill(lane, address, value, bytes, call, true);
     lane_release(lane);
     return status;
 }

@@ -38,7 +38,7 @@ static void keep_host_value(struct construct *construct, const struct item *item
     plan_pointer(construct, item->holder, item->pointer, (void *)item->base);
 }
 
-void attach_pointers(struct construct *construct)
+OUT_OF_LINE void attach_pointers(struct construct *construct)
 {
     const struct index *attachments = &construct->device->table.attachments;
     bool has_descriptors = false;

@@ -1,14 +1,14 @@
 /* Carries out what the passes planned. Copies run with the lock released, unless they are shorter
  * than releasing and retaking it would be. */
+#include "mapping/events.h"
 #include "mapping/passes.h"
-#include "observe/events.h"
 
 #define MAX_BYTES_COPIED_UNDER_LOCK (16 * KIB)
 #define MAX_KEPT_VECTOR_BYTES (16 * MIB)
 #define MAX_KEPT_PRIVATE_BYTES (256 * KIB)
 
-static enum ferry_status transfer_sections(struct construct *construct,
-                                           const struct copy_group *group)
+static OUT_OF_LINE enum ferry_status transfer_sections(struct construct *construct,
+                                                       const struct copy_group *group)
 {
     enum ferry_direction direction = group->direction;
     for (const struct item *item = group->first; item < group->end; item++) {
@@ -69,8 +69,8 @@ static inline bool remove_repeats(const struct construct *construct, struct piec
 }
 
 /* An immediate device gains little from a batch, so there each item is copied, and timed, alone. */
-static __attribute__((noinline)) enum ferry_status
-transfer_observed(struct construct *construct, struct copy_group all, bool one_by_one)
+static OUT_OF_LINE enum ferry_status transfer_observed(struct construct *construct,
+                                                       struct copy_group all, bool one_by_one)
 {
     const struct piece_list *plan = &construct->plan[all.direction];
     size_t done = 0;
@@ -91,11 +91,28 @@ transfer_observed(struct construct *construct, struct copy_group all, bool one_b
     return transfer_group(construct, &all, done, plan->count);
 }
 
-enum ferry_status construct_transfer(struct construct *construct, enum ferry_direction direction)
+/* A large download would keep this thread in the staging ring until the predecessors are complete,
+ * and nobody could report them complete meanwhile. */
+static COLD bool cannot_go_behind(const struct construct *construct, enum ferry_direction direction)
+{
+    if (direction == FERRY_TO_HOST)
+        return construct->planned_bytes > settings.tuning.staging_slot_bytes;
+    if (!construct_is_behind_kernel(construct))
+        return false;
+    vector_each (item, &construct->items)
+        if (item_is_copied(item, direction) && item->kind != ITEM_PRIVATE)
+            return true;
+    return construct->owned.count > 0;
+}
+
+OUT_OF_LINE FLATTEN enum ferry_status construct_transfer(struct construct *construct,
+                                                         enum ferry_direction direction)
 {
     struct piece_list *plan = &construct->plan[direction];
     if (plan->count == 0 && construct->sections.count == 0 && !construct->observed)
         return FERRY_OK;
+    if (unlikely(construct->predecessors) && cannot_go_behind(construct, direction))
+        construct_await_predecessors(construct);
     struct copy_group all = {direction, construct->items.data,
                              construct->items.data + construct->items.count};
     bool is_reordered = remove_repeats(construct, plan);
@@ -113,7 +130,7 @@ static inline enum ferry_status transfer_both(struct construct *construct)
     return construct_transfer(construct, FERRY_TO_HOST);
 }
 
-static inline void publish(struct construct *construct)
+void publish_owned(struct construct *construct)
 {
     struct device *device = construct->device;
     /* Backwards, so that the pool hands the blocks out in the same order next time. */
@@ -131,6 +148,18 @@ static inline void publish(struct construct *construct)
     construct->planned_bytes = 0;
 }
 
+void construct_wait(struct construct *construct)
+{
+    if (!construct->predecessors) {
+        device_wait(construct->device);
+        return;
+    }
+    /* The mapping may be waiting for work on this construct's own queue. */
+    device_unlock(construct->device);
+    construct_await_predecessors(construct);
+    device_lock(construct->device);
+}
+
 static void pin_copied(struct construct *construct, int change)
 {
     vector_each (item, &construct->items)
@@ -138,9 +167,12 @@ static void pin_copied(struct construct *construct, int change)
             item->mapping->copying += (uint32_t)change;
 }
 
-void construct_commit_begin(struct construct *construct)
+void construct_commit_begin(struct construct *construct, bool pins)
 {
-    pin_copied(construct, 1);
+    construct->is_committing = true;
+    construct->has_pins = pins;
+    if (pins)
+        pin_copied(construct, 1);
     if (unlikely(construct->observed))
         event_items_located(construct);
     device_unlock(construct->device);
@@ -148,29 +180,44 @@ void construct_commit_begin(struct construct *construct)
         event_mappings_created(construct);
 }
 
-enum ferry_status construct_commit_end(struct construct *construct, enum ferry_status status)
+static OUT_OF_LINE void end_commit(struct construct *construct)
 {
-    status = queue_finish_after(construct->queue, status);
     construct->plan[FERRY_TO_DEVICE].count = construct->plan[FERRY_TO_HOST].count = 0;
+    if (construct->guess.state != GUESS_NONE)
+        guess_conclude(construct);
+    construct->queue->watcher = NULL;
     if (unlikely(construct->observed))
         event_mappings_removed(construct);
     device_lock(construct->device);
-    pin_copied(construct, -1);
-    publish(construct);
+    if (construct->has_pins)
+        pin_copied(construct, -1);
+    publish_owned(construct);
     device_wake(construct->device);
     device_unlock(construct->device);
+    construct->is_committing = false;
+}
+
+enum ferry_status construct_commit_end(struct construct *construct, enum ferry_status status)
+{
+    status = queue_finish_after(construct->queue, status);
+    if (unlikely(construct->predecessors) && status == FERRY_OK)
+        construct_await_predecessors(construct);
+    if (construct->is_committing)
+        end_commit(construct);
     return status;
 }
 
-enum ferry_status construct_commit(struct construct *construct)
+enum ferry_status construct_submit(struct construct *construct)
 {
     size_t limit = construct->queue->immediate ? MAX_BYTES_COPIED_UNDER_LOCK : 0;
     if (construct->planned_bytes > limit || unlikely(construct->observed)) {
-        construct_commit_begin(construct);
-        return construct_commit_end(construct, transfer_both(construct));
+        construct_commit_begin(construct, true);
+        return transfer_both(construct);
     }
-    enum ferry_status status = transfer_both(construct);
-    publish(construct);
+    enum ferry_status status = construct->planned_bytes ? transfer_both(construct) : FERRY_OK;
+    publish_owned(construct);
+    /* Others may have begun to wait while the driver allocated. */
+    device_wake(construct->device);
     device_unlock(construct->device);
     return status;
 }

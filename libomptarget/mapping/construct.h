@@ -1,6 +1,13 @@
-/* One construct's way through the mapping engine. Its map list is decoded once into items. Passes
- * over those, under the device's lock, decide what to create, copy and remove, and commit then
- * carries that out. The vectors are reused, so a warm construct allocates nothing. */
+/* One construct's way through the mapping engine. It has four steps:
+ *
+ * - decode: its map list becomes items;
+ * - plan: under the device's lock, passes over the items reserve what is to be created or removed,
+ *   and list the copies. The lock is released whenever the driver has to allocate;
+ * - submit: the copies, and a region's kernel, go to the queue;
+ * - retire: once that work is complete, its mappings are published or removed.
+ *
+ * A synchronous construct waits between the last two. A deferred one may be retired later, by any
+ * thread. The vectors are reused, so a warm construct allocates nothing. */
 #ifndef FERRY_MAPPING_CONSTRUCT_H
 #define FERRY_MAPPING_CONSTRUCT_H
 
@@ -27,7 +34,8 @@ enum item_mark {
     MARK_JOINED = MARK_USER | MARK_BORROWER,
     MARK_UPLOADED = 1 << 2,
     MARK_DOWNLOADED = 1 << 3,
-    MARK_TRANSIENT = 1 << 4, /* its mapping comes and goes while the region owns it */
+    MARK_LEAVING = 1 << 4, /* the construct expects to remove its mapping; see guess.c */
+    MARK_FILLS = 1 << 5,   /* it is counted in its mapping's `fills` */
 };
 
 struct item {
@@ -63,6 +71,28 @@ struct owned_mapping {
     uint32_t entry;
 };
 
+struct item_list {
+    struct item *data;
+    size_t count;
+    size_t capacity;
+};
+
+/* Work that a deferred construct must follow, and that the device has yet to complete. */
+struct predecessors {
+    void (*await)(void *context); /* returns when all of it is retired */
+    void *context;
+    bool include_kernel;
+    const struct item_list *held; /* what such work on the construct's own queue holds */
+};
+
+/* See guess.c. */
+struct guess {
+    enum { GUESS_NONE, GUESS_OWNED, GUESS_OPEN, GUESS_RIGHT, GUESS_WRONG } state;
+    uint64_t upload_ticket;
+    const volatile uint32_t *upload_flag; /* if not NULL, it is set in place of the ticket */
+    struct queue_watcher watcher;
+};
+
 struct activity;
 
 struct construct {
@@ -73,13 +103,17 @@ struct construct {
     unsigned features;
     bool observed;      /* events are wanted */
     bool shared_memory; /* under `requires unified_shared_memory` */
+    bool is_committing; /* from construct_commit_begin until it is retired */
+    bool has_pins;      /* it is counted in the `copying` of the mappings that it copies */
     size_t planned_bytes;
-    VECTOR(struct item) items;
+    struct predecessors *predecessors; /* NULL unless it is submitted behind other work */
+    struct item_list items;
     VECTOR(struct owned_mapping) owned;
     struct piece_list plan[2]; /* indexed by FERRY_TO_DEVICE and FERRY_TO_HOST */
     VECTOR(struct box) sections;
     struct memo residents;
     struct device_buffer privates;
+    struct guess guess;
     struct activity *activity; /* the OMPT connector's; NULL unless a tool is attached */
 };
 
@@ -104,6 +138,26 @@ static inline uintptr_t item_device_base(const struct item *item)
     return item->base;
 }
 
+/* For a construct that cannot go behind its predecessors after all. Needs no lock to be held. */
+static inline void construct_await_predecessors(struct construct *construct)
+{
+    struct predecessors *predecessors = construct->predecessors;
+    construct->predecessors = NULL;
+    if (likely(!predecessors))
+        return;
+    predecessors->await(predecessors->context);
+    /* Other devices were polled meanwhile. If this fails, so does the next operation. */
+    enum ferry_status status = device_activate(construct->device);
+    (void)status;
+}
+
+/* A kernel may write host memory, or tell the host that it may. So nothing that reads the program's
+ * data on the host, as staging an upload does, may run ahead of one. */
+static inline bool construct_is_behind_kernel(const struct construct *construct)
+{
+    return unlikely(construct->predecessors) && construct->predecessors->include_kernel;
+}
+
 /* decode.c. Starts a construct; `device`, `queue`, `ident` and `kind` are set already. */
 MUST_CHECK enum ferry_status construct_decode(struct construct *construct,
                                               const struct map_list *list);
@@ -111,27 +165,41 @@ MUST_CHECK enum ferry_status construct_decode(struct construct *construct,
 /* enter.c. Takes the lock and plans the entry; on success the lock is still held, for a commit. */
 MUST_CHECK enum ferry_status construct_plan_entry(struct construct *construct);
 
-/* exit.c. */
-MUST_CHECK enum ferry_status construct_exit_data(struct construct *construct);
-MUST_CHECK enum ferry_status construct_update(struct construct *construct);
-/* Plans, before a region runs, the downloads that are certain to follow it. Needs the lock. */
-void construct_plan_certain_downloads(struct construct *construct);
-/* After those downloads are submitted: lets the commit remove the mappings that it created. */
-void construct_leave_transient(struct construct *construct);
-/* The region must have completed. */
-MUST_CHECK enum ferry_status construct_exit_region(struct construct *construct);
+/* exit.c. These two plan and submit. */
+MUST_CHECK enum ferry_status construct_submit_exit(struct construct *construct);
+MUST_CHECK enum ferry_status construct_submit_update(struct construct *construct);
+/* Plans, before a region runs, the downloads that are likely to follow it. Needs the lock. */
+void construct_plan_likely_downloads(struct construct *construct);
+/* Waits for whatever was submitted, and ends the construct. `status` is that of the submission. */
+MUST_CHECK enum ferry_status construct_retire(struct construct *construct,
+                                              enum ferry_status status);
+
+/* guess.c. For a region that owns mappings, between its uploads and its kernel. The uploads have
+ * arrived when *flag is set or, if that is NULL, when the work submitted so far is complete. */
+MUST_CHECK enum ferry_status guess_watch_region(struct construct *construct,
+                                                const volatile uint32_t *flag);
+
+/* held.c. Whether later work may go behind a submitted construct: retiring it will neither write
+ * host memory nor remove a mapping. */
+bool construct_can_be_followed(const struct construct *construct);
+/* Appends what such a construct holds to `held`, which leaves it free for the next. */
+void construct_hand_over(struct construct *construct, struct item_list *held);
+/* Lets go of held items once their work is complete. False if that takes a construct of its own,
+ * which is then to be given the items and retired as a region. */
+bool held_release(struct device *device, struct item *first, struct item *end);
 
 /* plan.c. A copied item as observers see it, whole, however it is split or merged on the way. */
 struct ferry_copy item_copy(const struct construct *construct, const struct item *item,
                             enum ferry_direction direction);
 
-/* commit.c. Called with the lock held, which it releases. Runs the planned copies to completion,
- * then publishes or removes the mappings that the construct owns. */
-MUST_CHECK enum ferry_status construct_commit(struct construct *construct);
-/* The same in three steps, so that a kernel can run between the uploads and the downloads. */
-void construct_commit_begin(struct construct *construct);
+/* commit.c. Called with the lock held, which it releases. Submits the planned copies. */
+MUST_CHECK enum ferry_status construct_submit(struct construct *construct);
+/* The same in steps, so that a kernel can go between the uploads and the downloads. `pins` keeps
+ * others from removing what is copied, which a region's own counts do anyway. */
+void construct_commit_begin(struct construct *construct, bool pins);
 MUST_CHECK enum ferry_status construct_transfer(struct construct *construct,
                                                 enum ferry_direction direction);
+/* Waits for the queue, then publishes or removes the mappings that the construct owns. */
 MUST_CHECK enum ferry_status construct_commit_end(struct construct *construct,
                                                   enum ferry_status status);
 /* Gives back what an unusually large construct made the vectors grow to. */
@@ -141,7 +209,7 @@ void construct_destroy(struct construct *construct);
 /* resident.c. The lock-free way in and out of a region whose data is all resident. Each is false if
  * the locked way must finish the job. */
 bool resident_enter(struct construct *construct);
-bool resident_exit(struct construct *construct);
+bool resident_exit(struct item *first, const struct item *end);
 /* Notes what construct_plan_entry found, for next time. Needs the lock. */
 void resident_remember(struct construct *construct);
 

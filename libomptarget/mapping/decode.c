@@ -98,8 +98,8 @@ static void push_capture(struct construct *construct, const struct map_list *lis
     push_link(construct, entry, in_private ? ITEM_PRIVATE_LINK : ITEM_LINK);
 }
 
-static enum ferry_status push_strided(struct construct *construct, const struct map_list *list,
-                                      struct map_entry entry)
+static OUT_OF_LINE enum ferry_status
+push_strided(struct construct *construct, const struct map_list *list, struct map_entry entry)
 {
     struct box *section = vector_push(&construct->sections);
     TRY(section_decode(list, entry.index, section));
@@ -195,8 +195,8 @@ int64_t __tgt_mapper_num_components(void *handle)
     return 0;
 }
 
-static enum ferry_status push_expanded(struct construct *construct, const struct map_entry *entry,
-                                       void *function)
+static OUT_OF_LINE enum ferry_status push_expanded(struct construct *construct,
+                                                   const struct map_entry *entry, void *function)
 {
     typedef void mapper(void *, void *, void *, int64_t, int64_t, const void *);
     construct->features |= NEEDS_LOCK;

@@ -7,6 +7,7 @@ static inline struct mapping *create(struct construct *construct, const struct i
 {
     struct mapping *mapping = table_insert(&construct->device->table, begin, end, item->base);
     mapping->fresh = true;
+    mapping->device = NULL;
     mapping->name = item->name;
     mapping->ident = construct->ident;
     construct_own(construct, mapping, item->entry);
@@ -32,19 +33,23 @@ static void drop_absorbed(struct construct *construct)
     size_t kept = 0;
     vector_each (owned, &construct->owned) {
         if (owned->mapping->is_unlinked)
-            table_recycle(&construct->device->table, owned->mapping);
+            table_remove(&construct->device->table, &construct->device->pools[FERRY_MEMORY_DEVICE],
+                         owned->mapping);
         else
             construct->owned.data[kept++] = *owned;
     }
     construct->owned.count = kept;
 }
 
-static COLD void undo(struct construct *construct)
+static COLD void undo(struct construct *construct, bool had_memory)
 {
     struct device *device = construct->device;
     drop_absorbed(construct);
     vector_each (owned, &construct->owned)
         table_remove(&device->table, &device->pools[FERRY_MEMORY_DEVICE], owned->mapping);
+    /* Others may have begun to wait for these while the driver allocated. */
+    if (had_memory)
+        device_wake(device);
     construct->owned.count = 0;
 }
 
@@ -58,7 +63,7 @@ static COLD enum outcome locate_overlap(struct construct *construct, struct item
         item->mapping = item->mapping->end < item_end(item)
                             ? table_find(table, item->mapping->end, item_end(item))
                             : NULL;
-    if (is_owned_by_another(construct, item->mapping))
+    if (is_busy(construct, item->mapping))
         return BUSY;
     if (!item->mapping) {
         if (item->type & OMP_TGT_MAPTYPE_PRESENT)
@@ -83,7 +88,7 @@ static inline enum outcome locate_storage(struct construct *construct, struct it
         item->mapping = create(construct, item, item->begin, item_end(item));
         return LOCATED;
     }
-    if (is_owned_by_another(construct, mapping))
+    if (is_busy(construct, mapping))
         return BUSY;
     if (unlikely(!contains_item(mapping, item)))
         return locate_overlap(construct, item);
@@ -122,7 +127,7 @@ static enum outcome locate_pointee(struct construct *construct, struct item *ite
     keep_next_to_lower(construct, item);
     if (item->begin == item->mapping->end)
         construct->features |= HAS_END_POINTERS;
-    return is_owned_by_another(construct, item->mapping) ? BUSY : LOCATED;
+    return is_busy(construct, item->mapping) ? BUSY : LOCATED;
 }
 
 /* Consecutive pointers are usually in one array, which *last remembers. */
@@ -134,7 +139,7 @@ static enum outcome locate_holder(struct construct *construct, struct item *item
     item->holder = *last && item->pointer + sizeof(void *) <= (*last)->end ? *last : NULL;
     if (item->holder && item->kind == ITEM_LINK)
         item->base = *(const uintptr_t *)item->pointer;
-    return is_owned_by_another(construct, item->holder) ? BUSY : LOCATED;
+    return is_busy(construct, item->holder) ? BUSY : LOCATED;
 }
 
 /* After the storage, because a pointer may point at what a later item maps. */
@@ -201,7 +206,7 @@ static inline void count(const struct construct *construct, struct item *item)
         /* A count that reaches its limit stays there, so that only `delete` removes the data. */
         mapping->references += mapping->references < UINT32_MAX;
     }
-    if (construct->kind != CONSTRUCT_TARGET && !mapping->owner)
+    if (!mapping->owner)
         mapping_update_residence(mapping);
 }
 
@@ -217,34 +222,61 @@ static inline void count_and_plan(struct construct *construct)
     }
 }
 
+/* The lock was released while the driver allocated. The new mappings are still the construct's, but
+ * those that it found may have gone. True if all that it needs is there as it is. */
+static COLD bool is_still_located(struct construct *construct)
+{
+    struct item *stopped;
+    if (locate(construct, &stopped) != LOCATED)
+        return false;
+    const struct owned_mapping *last = &construct->owned.data[construct->owned.count - 1];
+    return last->mapping->device != NULL;
+}
+
+/* Leaves every item located, and every new mapping with memory. A failure releases the lock. */
+static inline enum ferry_status reserve(struct construct *construct)
+{
+    for (;;) {
+        struct item *stopped = NULL;
+        enum outcome outcome = locate(construct, &stopped);
+        if (unlikely(outcome != LOCATED) ||
+            (construct_is_behind_kernel(construct) && construct->owned.count > 0)) {
+            undo(construct, false);
+            if (outcome == ABSENT)
+                return fail_absent(construct, stopped);
+            if (outcome == EXTENDS)
+                return fail_extension(construct, stopped);
+            construct_wait(construct);
+            continue;
+        }
+
+        uint64_t driver_allocations = construct->device->driver_allocations;
+        struct mapping *refused;
+        enum ferry_status status = allocate_owned(construct, &refused);
+        if (unlikely(status != FERRY_OK)) {
+            const char *name = refused->name;
+            uintptr_t begin = refused->begin, end = refused->end;
+            undo(construct, true);
+            return fail_allocation(construct, status, name, begin, end);
+        }
+        if (likely(construct->device->driver_allocations == driver_allocations) ||
+            is_still_located(construct))
+            return FERRY_OK;
+        undo(construct, true);
+    }
+}
+
 static inline enum ferry_status plan_entry(struct construct *construct)
 {
     device_lock(construct->device);
-    struct item *stopped = NULL;
-    for (enum outcome outcome; unlikely((outcome = locate(construct, &stopped)) != LOCATED);) {
-        undo(construct);
-        if (outcome == ABSENT)
-            return fail_absent(construct, stopped);
-        if (outcome == EXTENDS)
-            return fail_extension(construct, stopped);
-        device_wait(construct->device);
-    }
-
-    struct mapping *refused;
-    enum ferry_status status = allocate_owned(construct, &refused);
-    if (unlikely(status != FERRY_OK)) {
-        const char *name = refused->name;
-        uintptr_t begin = refused->begin, end = refused->end;
-        undo(construct);
-        return fail_allocation(construct, status, name, begin, end);
-    }
+    TRY(reserve(construct));
     if (construct->features & HAS_ATTACHMENTS)
         attach_pointers(construct);
     count_and_plan(construct);
     return FERRY_OK;
 }
 
-enum ferry_status construct_plan_entry(struct construct *construct)
+OUT_OF_LINE FLATTEN enum ferry_status construct_plan_entry(struct construct *construct)
 {
     return WITH_ROOM(construct->device, plan_entry(construct));
 }

@@ -43,7 +43,7 @@ static COLD void split_item(struct construct *construct, size_t i)
 static inline bool must_wait(const struct construct *construct, const struct item *item)
 {
     const struct mapping *mapping = item->mapping;
-    if (mapping->owner)
+    if (is_busy(construct, mapping))
         return true;
     return mapping->copying && construct->kind == CONSTRUCT_EXIT && !mapping->permanent &&
            ((mapping->references <= 1 && mapping->holds <= 1) ||
@@ -74,7 +74,7 @@ static inline enum ferry_status locate(struct construct *construct)
         if (!item->mapping)
             continue;
         if (unlikely(must_wait(construct, item))) {
-            device_wait(device);
+            construct_wait(construct);
             construct->items.count = decoded;
             i = 0;
             continue;
@@ -87,7 +87,7 @@ static inline enum ferry_status locate(struct construct *construct)
     return FERRY_OK;
 }
 
-enum ferry_status construct_update(struct construct *construct)
+enum ferry_status construct_submit_update(struct construct *construct)
 {
     TRY(locate(construct));
     vector_each (item, &construct->items) {
@@ -98,7 +98,7 @@ enum ferry_status construct_update(struct construct *construct)
         else if (item->type & OMP_TGT_MAPTYPE_FROM)
             plan_item(construct, item, FERRY_TO_HOST);
     }
-    return construct_commit(construct);
+    return construct_submit(construct);
 }
 
 /* `map(release: p[:0])` and `map(delete: p[:0])` are common ways to name whatever p points at. Any
@@ -118,7 +118,13 @@ static bool empty_section_releases(const struct item *item)
     return false;
 }
 
-static inline void release(const struct item *item)
+static inline void own_if_unused(struct construct *construct, const struct item *item)
+{
+    if (mapping_is_unused(item->mapping))
+        construct_own(construct, item->mapping, item->entry);
+}
+
+void release_item(struct construct *construct, const struct item *item)
 {
     struct mapping *mapping = item->mapping;
     if (item->type & OMP_TGT_MAPTYPE_OMPX_HOLD)
@@ -128,12 +134,7 @@ static inline void release(const struct item *item)
     else if (mapping->references > 0 && mapping->references < UINT32_MAX)
         mapping->references -= count_once(mapping, COUNT_REFERENCE);
     mapping_update_residence(mapping);
-}
-
-static inline void own_if_unused(struct construct *construct, const struct item *item)
-{
-    if (mapping_is_unused(item->mapping))
-        construct_own(construct, item->mapping, item->entry);
+    own_if_unused(construct, item);
 }
 
 /* For the mappings that the construct owns, and for `always`. */
@@ -148,36 +149,33 @@ static inline void plan_downloads(struct construct *construct, bool only_fresh)
     }
 }
 
-enum ferry_status construct_exit_data(struct construct *construct)
+OUT_OF_LINE FLATTEN enum ferry_status construct_submit_exit(struct construct *construct)
 {
+    size_t decoded = construct->items.count;
     TRY(locate(construct));
-    vector_each (item, &construct->items) {
-        if (item->mapping && (item->kind == ITEM_STORAGE || empty_section_releases(item))) {
-            release(item);
-            own_if_unused(construct, item);
+    while (unlikely(construct->predecessors)) {
+        if (construct->items.count == decoded && guess_plan_exit(construct)) {
+            construct_commit_begin(construct, false);
+            return construct_transfer(construct, FERRY_TO_HOST);
         }
+        device_unlock(construct->device);
+        construct_await_predecessors(construct);
+        construct->items.count = decoded;
+        TRY(locate(construct));
     }
+    vector_each (item, &construct->items)
+        if (item->mapping && (item->kind == ITEM_STORAGE || empty_section_releases(item)))
+            release_item(construct, item);
     plan_downloads(construct, false);
-    return construct_commit(construct);
+    return construct_submit(construct);
 }
 
-void construct_plan_certain_downloads(struct construct *construct)
+void construct_plan_likely_downloads(struct construct *construct)
 {
     plan_downloads(construct, true);
     vector_each (item, &construct->items)
         if (item->mapping && item->mapping->owner == construct && item->mapping->fresh)
-            item->marks |= MARK_TRANSIENT;
-}
-
-/* Were they published, another region could write to them after their download. */
-void construct_leave_transient(struct construct *construct)
-{
-    vector_each (item, &construct->items) {
-        if ((item->marks & MARK_TRANSIENT) && (item->marks & MARK_USER)) {
-            mapping_count_region(item->mapping, -STATE_ONE_USER);
-            item->marks &= ~MARK_USER;
-        }
-    }
+            item->marks |= MARK_LEAVING;
 }
 
 static bool region_must_wait(const struct construct *construct)
@@ -191,10 +189,9 @@ static bool region_must_wait(const struct construct *construct)
     return false;
 }
 
-enum ferry_status construct_exit_region(struct construct *construct)
+/* For a region that has completed. */
+static OUT_OF_LINE FLATTEN enum ferry_status submit_region_exit(struct construct *construct)
 {
-    if (resident_exit(construct))
-        return FERRY_OK;
     struct device *device = construct->device;
     device_lock(device);
     while (unlikely(region_must_wait(construct)))
@@ -206,7 +203,7 @@ enum ferry_status construct_exit_region(struct construct *construct)
             own_if_unused(construct, item);
         else if ((item->marks & MARK_BORROWER) && unlikely(item->mapping->is_unlinked))
             table_remove(&device->table, &device->pools[FERRY_MEMORY_DEVICE], item->mapping);
-        if (item->marks & MARK_TRANSIENT)
+        if (item->marks & MARK_LEAVING)
             item->mapping = NULL;
         /* What came back with the kernel is copied again only if it now leaves the device. */
         if (item->marks & MARK_DOWNLOADED)
@@ -214,5 +211,20 @@ enum ferry_status construct_exit_region(struct construct *construct)
         item->marks = 0;
     }
     plan_downloads(construct, false);
-    return construct_commit(construct);
+    return construct_submit(construct);
+}
+
+enum ferry_status construct_retire(struct construct *construct, enum ferry_status status)
+{
+    TRY(construct_commit_end(construct, status));
+    bool was_wrong = construct->guess.state == GUESS_WRONG;
+    construct->guess.state = GUESS_NONE;
+    if (construct->kind != CONSTRUCT_TARGET)
+        return unlikely(was_wrong)
+                   ? construct_commit_end(construct, construct_submit_exit(construct))
+                   : FERRY_OK;
+    struct item *items = construct->items.data;
+    if (!(construct->features & HAS_ALWAYS) && resident_exit(items, items + construct->items.count))
+        return FERRY_OK;
+    return construct_commit_end(construct, submit_region_exit(construct));
 }

@@ -4,16 +4,7 @@
 
 #include "mapping/construct.h"
 
-/* A construct changes each count of a mapping once, however many items name it (OpenMP 5.2,
- * section 5.8.3). Locating a mapping clears its `counted`; true the first time after that. */
-enum count_kind {
-    COUNT_USER = 1,
-    COUNT_REFERENCE = 2,
-    COUNT_HOLD = 4,
-    COUNT_EMPTY = 8,
-    COUNT_BORROWER = 16
-};
-
+/* True the first time since the mapping was located. */
 static inline bool count_once(struct mapping *mapping, enum count_kind kind)
 {
     bool first = !(mapping->counted & kind);
@@ -46,11 +37,25 @@ static inline bool is_empty_section(const struct item *item)
            !(item->type & (OMP_TGT_MAPTYPE_IMPLICIT | OMP_TGT_MAPTYPE_RETURN_PARAM));
 }
 
-static inline bool is_owned_by_another(const struct construct *construct,
-                                       const struct mapping *mapping)
+static inline bool is_filled_by_another(const struct construct *construct,
+                                        const struct mapping *mapping)
 {
-    return mapping && mapping->owner && mapping->owner != construct;
+    return unlikely(mapping->filler) && mapping->filler != construct->queue;
 }
+
+/* Whether the construct must wait before it uses a mapping that it has found. One that is behind
+ * other work also stays off data that only running regions keep present: they may be that very
+ * work, and could not then unmap it. */
+static inline bool is_busy(const struct construct *construct, const struct mapping *mapping)
+{
+    if (!mapping || mapping->owner == construct)
+        return false;
+    return mapping->owner || is_filled_by_another(construct, mapping) ||
+           (unlikely(construct->predecessors) && !mapping_is_referenced(mapping));
+}
+
+/* Releases the lock for a while, after which a busy mapping may be free. */
+COLD void construct_wait(struct construct *construct);
 
 static inline void construct_own(struct construct *construct, struct mapping *mapping,
                                  uint32_t entry)
@@ -63,6 +68,19 @@ static inline void construct_own(struct construct *construct, struct mapping *ma
 
 /* allocate.c. Gives device memory to the owned mappings. On failure, *failed is the one refused. */
 MUST_CHECK enum ferry_status allocate_owned(struct construct *construct, struct mapping **failed);
+
+/* commit.c. Lets go of the owned mappings, and removes those that nothing keeps present. */
+void publish_owned(struct construct *construct);
+
+/* exit.c. Lowers a mapping's counts as an item of an exit says, and owns it if it is to leave. */
+void release_item(struct construct *construct, const struct item *item);
+
+/* guess.c. Plans the downloads of an exit that is behind other work, without changing any count.
+ * False, with nothing done, unless it looks set to remove all its data. */
+bool guess_plan_exit(struct construct *construct);
+/* Takes the lock itself, once the work is complete. If the guess was right, the construct then owns
+ * the mappings that leave. Otherwise its items are as if it had not guessed. */
+void guess_conclude(struct construct *construct);
 
 /* attach.c. Records the items' attachments and plans the writes. */
 void attach_pointers(struct construct *construct);

@@ -2,12 +2,16 @@
 
 #include "support/diagnostics.h"
 
+static bool is_in_transit(const struct mapping *mapping)
+{
+    return mapping->owner || mapping->copying || mapping->filler || mapping->is_guessed_at;
+}
+
 /* Waits until no construct is working on what overlaps the range. */
 static struct mapping *find_settled(struct device *device, uintptr_t begin, uintptr_t end)
 {
     struct mapping *mapping;
-    while ((mapping = table_find(&device->table, begin, end)) &&
-           (mapping->owner || mapping->copying))
+    while ((mapping = table_find(&device->table, begin, end)) && is_in_transit(mapping))
         device_wait(device);
     return mapping;
 }
@@ -91,11 +95,26 @@ bool mappings_locate(struct device *device, const void *host, void **address)
 {
     device_lock(device);
     const struct mapping *mapping = index_floor(&device->table.mappings, (uintptr_t)host);
-    bool is_present = mapping && (uintptr_t)host < mapping->end;
+    bool is_present = mapping && (uintptr_t)host < mapping->end && !mapping_lacks_memory(mapping);
     if (is_present)
         *address = mapping_translate(mapping, (uintptr_t)host);
     device_unlock(device);
     return is_present;
+}
+
+bool mappings_visit(struct device *device, mapping_visitor *visit, void *context)
+{
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    if (pthread_mutex_timedlock(&device->lock.mutex, &deadline) != 0)
+        return false;
+    struct index_cursor cursor = index_seek_from(&device->table.mappings, 0);
+    for (struct index_entry entry; index_next(&cursor, &entry);)
+        if (!mapping_lacks_memory(entry.value))
+            visit(context, entry.value);
+    device_unlock(device);
+    return true;
 }
 
 /* Safe against the removal of the mapping before. */
@@ -108,8 +127,7 @@ enum ferry_status mappings_clear(struct device *device)
 {
     device_lock(device);
     struct mapping *mapping = first_from(device, 0);
-    while (mapping && !mapping->owner && !mapping->copying &&
-           !(mapping_state(mapping) & STATE_REGIONS))
+    while (mapping && !is_in_transit(mapping) && !(mapping_state(mapping) & STATE_REGIONS))
         mapping = first_from(device, mapping->end);
     bool is_busy = mapping != NULL;
     for (uintptr_t next = 0; !is_busy && (mapping = first_from(device, next));) {

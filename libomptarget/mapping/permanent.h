@@ -20,6 +20,11 @@ MUST_CHECK enum ferry_status permanent_disassociate(struct device *device, const
 /* Where `host` is on the device, if it is present. */
 bool mappings_locate(struct device *device, const void *host, void **address);
 
+/* Calls `visit` for each mapping, under the lock. False if the lock stays taken for a second, as it
+ * does when a signal handler calls exit while its thread holds it. */
+typedef void mapping_visitor(void *context, const struct mapping *mapping);
+bool mappings_visit(struct device *device, mapping_visitor *visit, void *context);
+
 /* Removes every mapping but those of `declare target`. Fails if a construct is using one. */
 MUST_CHECK enum ferry_status mappings_clear(struct device *device);
 

@@ -36,9 +36,9 @@ void plan_pointer(struct construct *construct, const struct mapping *holder, uin
 }
 
 /* Plans up to the last attached pointer in the range, and returns where that ends. */
-static uintptr_t plan_between_pointers(struct construct *construct, const struct mapping *mapping,
-                                       uintptr_t begin, uintptr_t end,
-                                       enum ferry_direction direction)
+static OUT_OF_LINE uintptr_t plan_between_pointers(struct construct *construct,
+                                                   const struct mapping *mapping, uintptr_t begin,
+                                                   uintptr_t end, enum ferry_direction direction)
 {
     /* Rewriting a pointer with the value it has lets a staged upload stay one copy. */
     bool rewrites = direction == FERRY_TO_DEVICE && !construct->queue->immediate;

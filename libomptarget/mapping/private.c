@@ -20,6 +20,7 @@ enum ferry_status private_place(struct construct *construct)
     uintptr_t start = (uintptr_t)buffer->block.address;
     size_t bytes = lay_out(construct, start) - start;
     if (unlikely(bytes > buffer->bytes)) {
+        construct_await_predecessors(construct); /* they may be using the old buffer */
         TRY(device_buffer_grow(construct->device, buffer, bytes));
         lay_out(construct, (uintptr_t)buffer->block.address);
     }
@@ -27,7 +28,7 @@ enum ferry_status private_place(struct construct *construct)
 }
 
 /* Replaces the bytes of one pointer, among the pieces from `first` on, by its device value. */
-static void patch(struct piece_list *plan, size_t first, const struct item *link)
+static OUT_OF_LINE void patch(struct piece_list *plan, size_t first, const struct item *link)
 {
     for (size_t i = first; i < plan->count; i++) {
         struct piece whole = plan->data[i];

@@ -67,11 +67,9 @@ bool resident_enter(struct construct *construct)
     return true;
 }
 
-bool resident_exit(struct construct *construct)
+bool resident_exit(struct item *first, const struct item *end)
 {
-    if (construct->features & HAS_ALWAYS)
-        return false;
-    vector_each (item, &construct->items) {
+    for (struct item *item = first; item < end; item++) {
         if (!(item->marks & MARK_JOINED))
             continue;
         if (!leave(item->mapping, item_share(item)))

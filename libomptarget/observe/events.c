@@ -1,19 +1,9 @@
 /* Hands each event to the observers that are present. */
-#include "observe/events.h"
-
 #include "observe/log.h"
 #include "ompt-connector/connector.h"
 #include "support/diagnostics.h"
 
 atomic_uint observers;
-
-void events_set_observer(enum observer observer, bool is_present)
-{
-    if (is_present)
-        atomic_fetch_or(&observers, observer);
-    else
-        atomic_fetch_and(&observers, ~(unsigned)observer);
-}
 
 static inline bool is_observing(enum observer observer)
 {
@@ -88,6 +78,17 @@ void event_construct_end(const struct construct *construct)
 {
     if (HAS_ACTIVITY(construct))
         connector_construct_end(construct);
+}
+
+void event_work_retired(const struct construct *construct)
+{
+    if (HAS_ACTIVITY(construct))
+        connector_work_retired(construct);
+}
+
+bool events_watch_tasks(void)
+{
+    return FERRY_OMPT_SUPPORT && connector_watches_tasks();
 }
 
 void event_items_located(const struct construct *construct)

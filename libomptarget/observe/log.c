@@ -1,7 +1,6 @@
 /* LIBOMPTARGET_INFO, and dumps of the mapping tables. */
 #include "observe/log.h"
 
-#include "registry/offer.h"
 #include "support/source.h"
 #include <stdarg.h>
 #include <stdio.h>
@@ -154,7 +153,7 @@ void log_launch(const struct construct *construct, const struct kernel *kernel,
         say(construct->device, "launch %s", source_kernel(kernel->name).text);
 }
 
-static void dump_table(struct device *device)
+void log_table(struct device *device)
 {
     device_lock(device);
     say(device, "%zu mappings", device->table.mappings.count);
@@ -167,12 +166,5 @@ static void dump_table(struct device *device)
 void log_failure(struct device *device)
 {
     if (logs(INFO_TABLE_AT_FAILURE))
-        dump_table(device);
-}
-
-void ompx_dump_mapping_tables(void)
-{
-    for (int i = 0, count = offered_device_count(); i < count; i++)
-        if (device_handle(registry.devices[i]))
-            dump_table(registry.devices[i]);
+        log_table(device);
 }

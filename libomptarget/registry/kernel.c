@@ -1,6 +1,6 @@
 #include "registry/kernel.h"
 
-#include "launch/environment.h"
+#include "registry/environment.h"
 #include "support/diagnostics.h"
 #include <dlfcn.h>
 

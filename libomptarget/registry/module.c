@@ -1,8 +1,8 @@
 #include "registry/module.h"
 
-#include "launch/environment.h"
 #include "mapping/permanent.h"
-#include "observe/events.h"
+#include "registry/environment.h"
+#include "registry/events.h"
 #include "registry/offer.h"
 #include "support/diagnostics.h"
 #include "support/source.h"
@@ -111,8 +111,8 @@ static enum ferry_status load_into_slot(struct library *library, struct queue *q
 {
     struct device *device = queue->device;
     struct module_slot *slot = &library->slots[device->number];
-    const struct __tgt_device_image *image =
-        offer_best_image(library, device->plugin, device->ordinal);
+    const struct __tgt_device_image *image = offer_best_image(
+        library->descriptor, atomic_load(&registry.requirements), device->plugin, device->ordinal);
     if (!image)
         return offer_explain(library, device);
 

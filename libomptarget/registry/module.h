@@ -19,6 +19,7 @@ struct module {
     VECTOR(struct module_symbol) symbols;
     struct device_buffer indirect_functions;
     bool has_ferry_runtime;
+    bool opens_parcels;
     struct index kernels; /* a region's id -> struct kernel; under the registry's lock */
 };
 

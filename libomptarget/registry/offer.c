@@ -3,10 +3,10 @@
 #include "support/diagnostics.h"
 #include <stdio.h>
 
-static bool wants_plugin(const struct library *library, size_t index)
+static bool wants_plugin(const struct __tgt_bin_desc *descriptor, size_t index)
 {
-    const struct __tgt_device_image *images = library->descriptor->DeviceImages;
-    for (int32_t i = 0; i < library->descriptor->NumDeviceImages; i++)
+    const struct __tgt_device_image *images = descriptor->DeviceImages;
+    for (int32_t i = 0; i < descriptor->NumDeviceImages; i++)
         if (plugins_is_candidate(index, images[i].ImageStart, image_bytes(&images[i])))
             return true;
     return false;
@@ -21,20 +21,39 @@ static struct ferry_image_verdict judge(const struct __tgt_device_image *image,
     return verdict;
 }
 
-const struct __tgt_device_image *offer_best_image(const struct library *library,
-                                                  const struct plugin *plugin, uint32_t ordinal)
+const struct __tgt_device_image *offer_best_image(const struct __tgt_bin_desc *descriptor,
+                                                  int64_t requirements, const struct plugin *plugin,
+                                                  uint32_t ordinal)
 {
     const struct __tgt_device_image *best = NULL;
     uint32_t best_rank = 0;
-    for (int32_t i = 0; i < library->descriptor->NumDeviceImages; i++) {
-        const struct __tgt_device_image *image = &library->descriptor->DeviceImages[i];
-        uint32_t rank = judge(image, plugin, ordinal).rank;
-        if (rank > best_rank) {
+    for (int32_t i = 0; i < descriptor->NumDeviceImages; i++) {
+        const struct __tgt_device_image *image = &descriptor->DeviceImages[i];
+        struct ferry_image_verdict verdict;
+        plugin_judge_image(plugin, ordinal, image->ImageStart, image_bytes(image), requirements,
+                           &verdict);
+        if (verdict.rank > best_rank) {
             best = image;
-            best_rank = rank;
+            best_rank = verdict.rank;
         }
     }
     return best;
+}
+
+enum ferry_status offer_visit(const struct __tgt_bin_desc *descriptor, int64_t requirements,
+                              size_t plugin_index, offer_visitor *visit, void *context)
+{
+    const struct plugin *plugin = plugins_peek(plugin_index);
+    uint32_t count = wants_plugin(descriptor, plugin_index) ? plugin->report.device_count : 0;
+    for (uint32_t ordinal = 0; ordinal < count; ordinal++) {
+        const struct __tgt_device_image *image =
+            offer_best_image(descriptor, requirements, plugin, ordinal);
+        if (image)
+            TRY(visit(context,
+                      &(struct ferry_placement){plugin_index, ordinal,
+                                                (size_t)(image - descriptor->DeviceImages)}));
+    }
+    return FERRY_OK;
 }
 
 static bool is_offered(const struct plugin *plugin, uint32_t ordinal)
@@ -45,30 +64,47 @@ static bool is_offered(const struct plugin *plugin, uint32_t ordinal)
     return false;
 }
 
-static void offer_for(const struct library *library, const struct plugin *plugin)
+static enum ferry_status offer(void *unused, const struct ferry_placement *placement)
 {
-    for (uint32_t ordinal = 0; ordinal < plugin->report.device_count; ordinal++) {
-        int count = registry.device_count;
-        if (is_offered(plugin, ordinal) || !offer_best_image(library, plugin, ordinal))
-            continue;
-        if (count == MAX_DEVICES)
-            die("there are more than %d devices, which is Ferry's limit", MAX_DEVICES);
-        registry.devices[count] = device_create(plugin, ordinal, count);
-        atomic_store_explicit(&registry.device_count, count + 1, memory_order_release);
-    }
+    (void)unused;
+    const struct plugin *plugin = plugins_peek(placement->plugin_index);
+    int count = registry.device_count;
+    if (is_offered(plugin, placement->ordinal))
+        return FERRY_OK;
+    if (count == MAX_DEVICES)
+        return fail(FERRY_INVALID, "there are more than %d devices, which is Ferry's limit",
+                    MAX_DEVICES);
+    registry.devices[count] = device_create(plugin, placement->ordinal, count);
+    atomic_store_explicit(&registry.device_count, count + 1, memory_order_release);
+    return FERRY_OK;
 }
 
 static bool is_wanted(size_t index)
 {
     for (const struct library *library = registry.libraries; library; library = library->next)
-        if (!library->examined && wants_plugin(library, index))
+        if (!library->examined && wants_plugin(library->descriptor, index))
             return true;
     return false;
 }
 
-void offer_devices(void)
+static enum ferry_status examine_libraries(size_t plugin_count)
+{
+    TRY(settings_load());
+    for (size_t index = 0; index < plugin_count; index++)
+        for (struct library *library = registry.libraries; library; library = library->next)
+            if (!library->examined)
+                TRY(offer_visit(library->descriptor, atomic_load(&registry.requirements), index,
+                                offer, NULL));
+    for (struct library *library = registry.libraries; library; library = library->next)
+        library->examined = true;
+    atomic_store_explicit(&registry.offered_epoch, registry_epoch(), memory_order_release);
+    return FERRY_OK;
+}
+
+enum ferry_status offer_devices(void)
 {
     registry_watch_for_exit();
+    TRY(plugins_prepare());
     size_t plugin_count = plugins_count();
     if (settings.offload == OFFLOAD_DISABLED)
         plugin_count = 0;
@@ -80,18 +116,13 @@ void offer_devices(void)
             continue;
         }
         registry_unlock();
-        plugins_load(index);
+        plugins_load(index, true);
         registry_lock();
         index = 0; /* a library may have registered meanwhile */
     }
-    for (size_t index = 0; index < plugin_count; index++)
-        for (struct library *library = registry.libraries; library; library = library->next)
-            if (!library->examined && wants_plugin(library, index))
-                offer_for(library, plugins_peek(index));
-    for (struct library *library = registry.libraries; library; library = library->next)
-        library->examined = true;
-    atomic_store_explicit(&registry.offered_epoch, registry_epoch(), memory_order_release);
+    enum ferry_status status = examine_libraries(plugin_count);
     registry_unlock();
+    return status;
 }
 
 /* Keeps the gravest reason found so far. */

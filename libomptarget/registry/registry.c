@@ -1,7 +1,7 @@
 #include "registry/registry.h"
 
+#include "devices/requirements.h"
 #include "registry/module.h"
-#include "registry/requirements.h"
 #include "support/diagnostics.h"
 #include "support/source.h"
 #include <dlfcn.h>

@@ -9,7 +9,9 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define COLD __attribute__((cold, noinline))
-/* Lets the compiler see a warm path as one function. COLD ones stay out of line. */
+/* For a function that is warm, but too large or too often called to copy into a FLATTEN one. */
+#define OUT_OF_LINE __attribute__((noinline))
+/* Lets the compiler see a warm path as one function, but for those two kinds. */
 #define FLATTEN __attribute__((flatten))
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

@@ -20,6 +20,8 @@ static struct {
     struct core_set allowed;
 } cores;
 
+atomic_int cores_threads_in_libomp;
+
 static void add_place(struct core_set *set, int place)
 {
     int count = omp_get_place_num_procs(place);
@@ -81,6 +83,11 @@ bool cores_start_thread(void *(*run)(void *), void *argument, uint32_t rank, pth
     if (is_started)
         pthread_setaffinity_np(*thread, sizeof set, set.parts);
     return is_started;
+}
+
+void cores_let_thread_roam(pthread_t thread)
+{
+    pthread_setaffinity_np(thread, sizeof cores.allowed, cores.allowed.parts);
 }
 
 void cores_keep_thread_off(pthread_t thread, int core)

@@ -16,7 +16,7 @@ static pthread_key_t latest_failure;
 __attribute__((constructor(101))) static void create_key(void)
 {
     if (pthread_key_create(&latest_failure, free) != 0)
-        die("the process has no thread-specific keys left");
+        or_die(NULL);
 }
 
 enum ferry_status(fail)(enum ferry_status status, const char *format, ...)

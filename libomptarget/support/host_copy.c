@@ -63,7 +63,7 @@ static struct {
     struct pace pace;
 } paces[64];
 
-static __attribute__((noinline)) void copy_in_shares(struct ferry_copy whole)
+static OUT_OF_LINE void copy_in_shares(struct ferry_copy whole)
 {
     unsigned size_class = log2_floor(whole.bytes);
     uint32_t most = MIN(((size_t)1 << size_class) / settings.tuning.copy_thread_bytes,

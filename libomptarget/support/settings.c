@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -185,20 +186,29 @@ enum ferry_status settings_parse(struct settings *result)
     return read_tuning(&result->tuning);
 }
 
-static void load(void)
+static char *_Atomic first_problem;
+
+static void note_problem(enum ferry_status status)
 {
-    if (settings_parse(&settings) != FERRY_OK)
-        die("%s", failure());
+    char *text = status == FERRY_OK ? NULL : or_die(strdup(failure()));
+    if (text && !atomic_compare_exchange_strong(&first_problem, &(char *){NULL}, text))
+        free(text);
 }
 
-void settings_load(void)
+static void load(void)
+{
+    note_problem(settings_parse(&settings));
+}
+
+enum ferry_status settings_load(void)
 {
     static struct once once = ONCE_INIT;
     run_once(&once, load);
+    const char *problem = first_problem;
+    return problem ? fail(FERRY_INVALID, "%s", problem) : FERRY_OK;
 }
 
 void settings_read_number(const char *name, uint64_t most, uint64_t *value)
 {
-    if (read_number(name, most, value) != FERRY_OK)
-        die("%s", failure());
+    note_problem(read_number(name, most, value));
 }

@@ -27,8 +27,10 @@ struct settings {
 /* Valid after settings_load, which device discovery calls. */
 extern struct settings settings;
 
-/* Ends the program with a message if a variable makes no sense. */
-void settings_load(void);
+/* Reads the settings at its first call. Fails if a variable makes no sense, also one that a plugin
+ * has asked for since. */
+MUST_CHECK enum ferry_status settings_load(void);
+/* For plugins. */
 void settings_read_number(const char *name, uint64_t most, uint64_t *value);
 
 /* Reads the environment into `result`, recording a failure for a bad value. */

@@ -12,7 +12,7 @@ enum {
     SPINS_BEFORE_YIELDING = 200,
     LONGEST_IDLE_YIELD_NS = 1200, /* one that takes longer has let another thread run */
     NAPS_PER_WAIT = 32,
-    LONGEST_NAP_US = 1000,
+    LONGEST_NAP_NS = 1000000,
 };
 
 /* Whether another thread wanted this core when it was last offered. Spinning would then only delay
@@ -37,10 +37,21 @@ bool spin_briefly(uint64_t *waited, uint64_t most_us)
     return true;
 }
 
+void nap_on(_Atomic uint32_t *word, uint32_t value, uint64_t waited_ns)
+{
+    struct timespec length = {.tv_nsec = (long)MIN(waited_ns / NAPS_PER_WAIT, LONGEST_NAP_NS)};
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &length);
+}
+
+void nap_after(uint64_t waited_ns)
+{
+    nap_on(&(_Atomic uint32_t){0}, 0, waited_ns);
+}
+
 void back_off(uint64_t *waited)
 {
     if (!spin_briefly(waited, settings.tuning.spin_us))
-        usleep(MIN((monotonic_ns() - *waited) / 1000 / NAPS_PER_WAIT, LONGEST_NAP_US));
+        nap_after(monotonic_ns() - *waited);
 }
 
 void sleep_on(_Atomic uint32_t *word, uint32_t value)
@@ -51,4 +62,9 @@ void sleep_on(_Atomic uint32_t *word, uint32_t value)
 void wake_all(_Atomic uint32_t *word)
 {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+void wake_one(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
 }

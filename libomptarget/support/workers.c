@@ -49,8 +49,8 @@ static bool change_state(struct worker *worker, uint32_t from, uint32_t to)
 static uint64_t idle_spin_us(void)
 {
     enum { BESIDE_LIBOMP_US = 5 };
-    return __kmpc_global_num_threads(NULL) > 1 ? MIN(settings.tuning.spin_us, BESIDE_LIBOMP_US)
-                                               : settings.tuning.spin_us;
+    bool has_company = __kmpc_global_num_threads(NULL) - cores_threads_in_libomp > 1;
+    return has_company ? MIN(settings.tuning.spin_us, BESIDE_LIBOMP_US) : settings.tuning.spin_us;
 }
 
 static void await_post(struct worker *self)

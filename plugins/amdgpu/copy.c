@@ -6,10 +6,22 @@ enum { WORD_BYTES = 4 };
 
 struct copier {
     struct ferry_queue *queue;
-    /* Both agents of a copy must reach both buffers, so the GPU stands for the host's side too. */
+    hsa_agent_t destination;
     hsa_agent_t source;
     hsa_amd_copy_direction_t direction;
 };
+
+/* The runtime chooses the engine by the two agents. With the CPU named as one of them, uploads and
+ * downloads get different engines, and so can overlap. */
+static struct copier copier_for(struct ferry_queue *queue, enum ferry_direction direction)
+{
+    hsa_agent_t gpu = queue->device->gpu->agent, cpu = queue->device->gpu->host.owner;
+    if (direction == FERRY_TO_DEVICE)
+        return (struct copier){queue, gpu, cpu, hsaHostToDevice};
+    if (direction == FERRY_TO_HOST)
+        return (struct copier){queue, cpu, gpu, hsaDeviceToHost};
+    return (struct copier){queue, gpu, gpu, hsaDeviceToDevice};
+}
 
 static enum ferry_status copy_row(void *context, const struct ferry_copy *copy)
 {
@@ -18,7 +30,7 @@ static enum ferry_status copy_row(void *context, const struct ferry_copy *copy)
     struct step *step;
     TRY(queue_prepare_step(queue, &step));
     const hsa_signal_t *predecessor = queue_predecessor(queue);
-    TRY(ROCM_CALL(hsa_amd_memory_async_copy, copy->to, queue->device->gpu->agent, copy->from,
+    TRY(ROCM_CALL(hsa_amd_memory_async_copy, copy->to, copier->destination, copy->from,
                   copier->source, copy->bytes, predecessor != NULL, predecessor, step->signal));
     queue_commit_copy(queue);
     return FERRY_OK;
@@ -78,12 +90,7 @@ static enum ferry_status copy_box(void *context, const struct ferry_strided_copy
 
 enum ferry_status amdgpu_copy(struct ferry_queue *queue, const struct ferry_transfer *transfer)
 {
-    static const hsa_amd_copy_direction_t directions[] = {
-        [FERRY_TO_DEVICE] = hsaHostToDevice,
-        [FERRY_TO_HOST] = hsaDeviceToHost,
-        [FERRY_DEVICE_TO_DEVICE] = hsaDeviceToDevice,
-    };
-    struct copier copier = {queue, queue->device->gpu->agent, directions[transfer->direction]};
+    struct copier copier = copier_for(queue, transfer->direction);
     if (transfer->direction == FERRY_DEVICE_TO_DEVICE &&
         transfer->source->gpu != queue->device->gpu) {
         TRY(amdgpu_share_transfer(queue->device, transfer));
@@ -109,7 +116,7 @@ enum ferry_status amdgpu_fill(struct ferry_queue *queue, void *address, uint8_t 
     size_t words = (bytes - head) / WORD_BYTES, tail = (bytes - head) % WORD_BYTES;
     if (words)
         TRY(ROCM_CALL(hsa_amd_memory_fill, (char *)address + head, *word, words));
-    struct copier copier = {queue, queue->device->gpu->agent, hsaHostToDevice};
+    struct copier copier = copier_for(queue, FERRY_TO_DEVICE);
     if (head)
         TRY(copy_row(&copier, &(struct ferry_copy){address, word, head}));
     if (tail)

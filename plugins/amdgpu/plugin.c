@@ -33,6 +33,7 @@ static const struct ferry_plugin plugin = {
     .is_unknown_memory = amdgpu_is_unknown_memory,
     .driver_file = driver_file,
     .prepare_for_exit = driver_prepare_for_exit,
+    .follow = amdgpu_follow,
 };
 
 const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *services)

@@ -25,6 +25,23 @@ enum ferry_status amdgpu_create_queue(struct ferry_device *device, struct ferry_
     return status;
 }
 
+/* True for the last holder, who is left with the signal. */
+static bool let_go(struct lent_signal **lent)
+{
+    bool is_last = atomic_fetch_sub(&(*lent)->holders, 1) == 1;
+    if (is_last)
+        free(*lent);
+    *lent = NULL;
+    return is_last;
+}
+
+/* A step whose signal others still wait for leaves it to them, and will need a new one. */
+static void reclaim_signal(struct step *step)
+{
+    if (step->lent && !let_go(&step->lent))
+        step->signal.handle = 0;
+}
+
 void amdgpu_destroy_queue(struct ferry_queue *queue)
 {
     /* The GPU writes to the signals of unfinished steps, and reads their arguments. */
@@ -33,6 +50,7 @@ void amdgpu_destroy_queue(struct ferry_queue *queue)
                  amdgpu_wait(queue, FERRY_TICKET_ALL, FERRY_WAIT_SLEEP) == FERRY_OK);
     if (idle) {
         for (size_t i = 0; i < STEP_RING_SIZE; i++) {
+            reclaim_signal(&queue->steps[i]);
             if (queue->steps[i].signal.handle)
                 hsa.hsa_signal_destroy(queue->steps[i].signal);
             amdgpu_free(queue->steps[i].large_arguments);
@@ -67,7 +85,12 @@ static enum ferry_status read_end_time(const struct ferry_queue *queue, const st
 static enum ferry_status retire_through(struct ferry_queue *queue, uint64_t number)
 {
     for (; queue->completed < number; queue->completed++) {
-        const struct step *step = step_at(queue, queue->completed + 1);
+        struct step *step = step_at(queue, queue->completed + 1);
+        if (step->awaited) {
+            hsa_signal_t signal = step->awaited->signal;
+            if (let_go(&step->awaited))
+                hsa.hsa_signal_destroy(signal);
+        }
         if (step->timed_ticket)
             TRY(read_end_time(queue, step));
     }
@@ -121,8 +144,9 @@ enum ferry_status queue_prepare_step(struct ferry_queue *queue, struct step **st
     TRY(kernel_services_check(&queue->device->services));
     /* A signal may be reset only when the step after its own, which waits on it, is done too. */
     if (queue->submitted - queue->completed >= STEP_RING_SIZE - 1)
-        TRY(wait_for_step(queue, queue->completed + STEP_RING_SIZE / 2, FERRY_WAIT_SLEEP));
+        TRY(wait_for_step(queue, queue->submitted - STEP_RING_SIZE / 4, FERRY_WAIT_SLEEP));
     struct step *next = step_at(queue, queue->submitted + 1);
+    reclaim_signal(next);
     if (next->signal.handle)
         hsa.hsa_signal_silent_store_relaxed(next->signal, 1);
     else
@@ -210,6 +234,27 @@ enum ferry_status amdgpu_mark(struct ferry_queue *queue, bool timed, uint64_t *t
     *slot = (struct ticket){.step = queue->submitted};
     *ticket = ++queue->last_ticket;
     return FERRY_OK;
+}
+
+enum ferry_status amdgpu_follow(struct ferry_queue *queue, struct ferry_queue *leader,
+                                uint64_t ticket)
+{
+    uint64_t number = leader->tickets[ticket % FERRY_TICKET_WINDOW].step;
+    if (number <= leader->completed)
+        return FERRY_OK;
+    struct step *step, *awaited = step_at(leader, number);
+    TRY(queue_prepare_step(queue, &step));
+    if (!awaited->lent) {
+        awaited->lent = malloc(sizeof *awaited->lent);
+        if (!awaited->lent)
+            return FAIL_NO_HOST_MEMORY();
+        *awaited->lent = (struct lent_signal){awaited->signal, 1};
+    }
+    atomic_fetch_add(&awaited->lent->holders, 1);
+    step->awaited = awaited->lent;
+    return queue_submit_packet(queue, HSA_PACKET_TYPE_BARRIER_AND,
+                               (union packet){.barrier = {.dep_signal = {awaited->signal},
+                                                          .completion_signal = step->signal}});
 }
 
 enum ferry_status amdgpu_wait(struct ferry_queue *queue, uint64_t ticket, enum ferry_wait_mode mode)

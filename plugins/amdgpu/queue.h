@@ -13,11 +13,20 @@ struct ticket {
     uint64_t time_ns; /* zero unless it is timed and has completed */
 };
 
+/* A step's signal that steps of other queues wait for. It must not be reset before they are done.
+ */
+struct lent_signal {
+    hsa_signal_t signal;
+    atomic_uint holders;
+};
+
 struct step {
     /* Never shared between steps: where the bus has no atomics, the copy engine overwrites a
      * signal instead of decrementing it. */
     hsa_signal_t signal;
     struct ticket *timed_ticket;
+    struct lent_signal *lent;    /* its own, or NULL */
+    struct lent_signal *awaited; /* another queue's, or NULL */
     void *large_arguments; /* kept for reuse, once a kernel has needed more than the usual room */
     size_t large_argument_bytes;
 };
@@ -64,6 +73,8 @@ uint32_t *queue_spare_word(struct ferry_queue *queue);
 enum ferry_status amdgpu_create_queue(struct ferry_device *device, struct ferry_queue **queue);
 void amdgpu_destroy_queue(struct ferry_queue *queue);
 enum ferry_status amdgpu_mark(struct ferry_queue *queue, bool timed, uint64_t *ticket);
+enum ferry_status amdgpu_follow(struct ferry_queue *queue, struct ferry_queue *leader,
+                                uint64_t ticket);
 enum ferry_status amdgpu_wait(struct ferry_queue *queue, uint64_t ticket,
                               enum ferry_wait_mode mode);
 enum ferry_status amdgpu_ticket_time(struct ferry_queue *queue, uint64_t ticket, uint64_t *time_ns);

@@ -56,7 +56,7 @@ static hsa_status_t note_pool(hsa_amd_memory_pool_t pool, void *context)
 /* Replaces *pools only if the CPU has memory. */
 static hsa_status_t adopt_host_pools(hsa_agent_t cpu, struct agent_pools *pools)
 {
-    struct agent_pools found = {0};
+    struct agent_pools found = {.owner = cpu};
     HSA_TRY(hsa.hsa_amd_agent_iterate_memory_pools(cpu, note_pool, &found));
     /* The argument pool is fine-grained too, and on old runtimes the only one that is. */
     keep_first(&found.fine, found.arguments);
@@ -91,7 +91,7 @@ struct survey {
 
 static hsa_status_t note_gpu(hsa_agent_t agent, struct topology *found)
 {
-    struct gpu gpu = {.agent = agent};
+    struct gpu gpu = {.agent = agent, .own.owner = agent};
     HSA_TRY(hsa.hsa_amd_agent_iterate_memory_pools(agent, note_pool, &gpu.own));
     HSA_TRY(hsa.hsa_agent_iterate_isas(agent, note_isa, &gpu));
     hsa_agent_t cpu = {0};

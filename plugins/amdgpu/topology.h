@@ -9,6 +9,7 @@ enum { MAX_GPUS = 128, MAX_ISAS = 4, TARGET_ID_SIZE = 64 };
 
 /* A handle is zero where the agent has no such pool. */
 struct agent_pools {
+    hsa_agent_t owner;
     hsa_amd_memory_pool_t coarse;
     hsa_amd_memory_pool_t fine;
     hsa_amd_memory_pool_t arguments;

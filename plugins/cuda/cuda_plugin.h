@@ -127,6 +127,8 @@ enum ferry_status cuda_fill(struct ferry_queue *queue, void *address, uint8_t va
 enum ferry_status cuda_create_queue(struct ferry_device *device, struct ferry_queue **queue);
 void cuda_destroy_queue(struct ferry_queue *queue);
 enum ferry_status cuda_mark(struct ferry_queue *queue, bool timed, uint64_t *ticket);
+enum ferry_status cuda_follow(struct ferry_queue *queue, struct ferry_queue *leader,
+                              uint64_t ticket);
 enum ferry_status cuda_wait(struct ferry_queue *queue, uint64_t ticket, enum ferry_wait_mode mode);
 enum ferry_status cuda_ticket_time(struct ferry_queue *queue, uint64_t ticket, uint64_t *time_ns);
 

@@ -51,6 +51,7 @@
     X(cuStreamCreate, "", 2000)                              \
     X(cuStreamDestroy, "_v2", 4000)                          \
     X(cuStreamQuery, "", 2000)                               \
+    X(cuStreamWaitEvent, "", 3020)                           \
     X(cuStreamSynchronize, "", 2000)                         \
     X(cuEventCreate, "", 2000)                               \
     X(cuEventDestroy, "_v2", 4000)                           \

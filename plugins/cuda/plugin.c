@@ -34,6 +34,7 @@ static const struct ferry_plugin plugin = {
     .is_unknown_memory = cuda_is_unknown_memory,
     .driver_file = driver_file,
     .prepare_for_exit = driver_prepare_for_exit,
+    .follow = cuda_follow,
 };
 
 const struct ferry_plugin *ferry_plugin_entry(const struct ferry_services *services)

@@ -91,6 +91,14 @@ enum ferry_status cuda_mark(struct ferry_queue *queue, bool timed, uint64_t *tic
     return FERRY_OK;
 }
 
+/* The wait is for the event as it is now, so the leader may record it again. */
+enum ferry_status cuda_follow(struct ferry_queue *queue, struct ferry_queue *leader,
+                              uint64_t ticket)
+{
+    const struct ticket_slot *slot = &leader->tickets[ticket % FERRY_TICKET_WINDOW];
+    return CUDA_CALL(cuStreamWaitEvent, queue->stream, slot->events[slot->timed], 0);
+}
+
 /* What kernels print, failed assertions included, reaches the host in a call that synchronises;
  * a query makes no such promise. */
 static bool poll_needs_flush(const struct ferry_queue *queue, CUresult result)

@@ -1,5 +1,7 @@
 #include "common/program.h"
 
+#include <string.h>
+
 #include "common/tool.h"
 
 #include <stdlib.h>
@@ -18,6 +20,8 @@ static void read_dynamic_section(struct program *program, Elf_Scn *section, size
             runpath = text;
         else if (entry.d_tag == DT_NEEDED && text && g_str_has_prefix(text, "libomptarget.so"))
             program->offload_library = text;
+        else if (entry.d_tag == DT_NEEDED && text && strstr(text, "asan"))
+            program->needs_asan = TRUE;
     }
     program->is_linked = TRUE;
     program->has_rpath = rpath && !runpath;

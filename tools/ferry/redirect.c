@@ -24,6 +24,16 @@ static void offer_private_libomp(void)
     g_setenv("LD_LIBRARY_PATH", list, TRUE);
 }
 
+/* The runtime has to come before libomp to see the program's tasks. It takes itself out of the
+ * variable again, so that the program's children get nothing that they did not ask for. */
+static void preload(const char *library)
+{
+    const char *others = g_getenv("LD_PRELOAD");
+    g_autofree char *list = others && *others ? g_strjoin(":", others, library, NULL) : NULL;
+    g_setenv("LD_PRELOAD", list ? list : library, TRUE);
+    g_setenv("FERRY_PRELOADED", library, TRUE);
+}
+
 struct loading_habits {
     /* LD_LIBRARY_PATH beats DT_RUNPATH and the system's folders, but DT_RPATH beats it. Only a
      * program that itself asks for libomptarget, and has no DT_RPATH, is sure to follow it. */
@@ -42,6 +52,8 @@ static struct loading_habits examine(const char *name)
         tool_fail(TOOL_EXIT_FAILURE,
                   "%s needs %s, which %s does not hold; rebuild it with ferry-cc", name,
                   program.offload_library, tool_libdir());
+    if (program.offload_library && !program.needs_asan)
+        preload(program.offload_library);
     g_autofree char *libomp_folder = program_folder_with(&program, "libomp.so.5");
     struct loading_habits habits = {program.offload_library && !program.has_rpath,
                                     libomp_folder != NULL};

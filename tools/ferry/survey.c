@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <ferry/inspect.h>
+#include <omptarget.h>
 #include <string.h>
 
 /* The core is opened here and not linked, so that `ferry run` starts no OpenMP runtime. */
@@ -12,6 +13,7 @@ static struct {
     __typeof__(ferry_inspect_plugin) *plugin;
     __typeof__(ferry_inspect_image_plugin) *image_plugin;
     __typeof__(ferry_inspect_image) *image;
+    __typeof__(ferry_inspect_placements) *placements;
 } inspect;
 
 /* A program's images, and the record that each gets in the answer. */
@@ -19,7 +21,8 @@ struct placement {
     GArray *images;
     json_t *records;
     int64_t requirements;
-    int device_count; /* so far */
+    struct ferry_placement *devices; /* as the core would number them */
+    size_t device_count;
 };
 
 static void *core_symbol(const char *name)
@@ -47,42 +50,51 @@ static void explain(json_t *record, const char *problem)
         json_object_set_new(record, "problem", text(problem));
 }
 
-/* Numbers the device if it can run one of the images, and otherwise says why it cannot. */
+static void ask_core_for_devices(struct placement *placement)
+{
+    unsigned count = placement->images->len;
+    g_autofree struct __tgt_device_image *images = g_new0(struct __tgt_device_image, count);
+    for (unsigned i = 0; i < count; i++) {
+        const struct image *image = &g_array_index(placement->images, struct image, i);
+        images[i].ImageStart = (void *)image->bytes;
+        images[i].ImageEnd = (char *)image->bytes + image->size;
+    }
+    struct __tgt_bin_desc descriptor = {.NumDeviceImages = (int32_t)count, .DeviceImages = images};
+    placement->devices =
+        inspect.placements(&descriptor, placement->requirements, &placement->device_count);
+}
+
+/* Gives the device its number if it has one, and otherwise says why it has none. */
 static void place_on_device(struct placement *placement, size_t plugin, uint32_t ordinal,
                             json_t *device)
 {
-    json_t *best = NULL;
-    uint32_t best_rank = 0;
     json_object_set_new(device, "number", json_null());
     json_object_set_new(device, "problem", json_null());
     for (unsigned i = 0; i < placement->images->len; i++) {
         const struct image *image = &g_array_index(placement->images, struct image, i);
-        json_t *record = json_array_get(placement->records, i);
         struct ferry_image_verdict verdict = {0};
         inspect.image(plugin, ordinal, image->bytes, image->size, placement->requirements,
                       &verdict);
-        if (verdict.rank > best_rank) {
-            best_rank = verdict.rank;
-            best = record;
-        }
         if (*verdict.architecture) {
-            explain(record,
+            explain(json_array_get(placement->records, i),
                     verdict.rank ? "another image suits each device better" : verdict.problem);
             explain(device, verdict.problem);
         }
     }
-
-    if (!best) {
-        g_autofree char *advice =
-            g_strconcat("no image is for this device; build with --offload-arch=",
-                        json_string_value(json_object_get(device, "offload_arch")), NULL);
-        explain(device, advice);
+    for (size_t number = 0; number < placement->device_count; number++) {
+        const struct ferry_placement *chosen = &placement->devices[number];
+        if (chosen->plugin_index != plugin || chosen->ordinal != ordinal)
+            continue;
+        json_object_set_new(device, "number", json_integer((json_int_t)number));
+        json_object_set_new(device, "problem", json_null());
+        json_t *record = json_array_get(placement->records, chosen->image_index);
+        json_array_append_new(json_object_get(record, "devices"), json_integer((json_int_t)number));
         return;
     }
-    json_object_set_new(device, "number", json_integer(placement->device_count));
-    json_object_set_new(device, "problem", json_null());
-    json_array_append_new(json_object_get(best, "devices"),
-                          json_integer(placement->device_count++));
+    g_autofree char *advice =
+        g_strconcat("no image is for this device; build with --offload-arch=",
+                    json_string_value(json_object_get(device, "offload_arch")), NULL);
+    explain(device, advice);
 }
 
 static json_t *describe_device(const struct ferry_device_info *info)
@@ -195,13 +207,16 @@ static json_t *survey_program(const char *name)
     if (!images)
         tool_fail(TOOL_EXIT_FAILURE, "cannot read %s: %s", name, error->message);
 
-    struct placement placement = {images, describe_images(images), images_requirements(&program),
-                                  0};
+    struct placement placement = {.images = images,
+                                  .records = describe_images(images),
+                                  .requirements = images_requirements(&program)};
+    ask_core_for_devices(&placement);
     json_t *plugins = describe_plugins(&placement);
     settle_problems(&placement);
     json_t *survey = json_pack("{so s{so si so so}}", "plugins", plugins, "program", "path",
-                               text(name), "device_count", placement.device_count, "images",
+                               text(name), "device_count", (int)placement.device_count, "images",
                                placement.records, "notes", list_notes(&program, images));
+    free(placement.devices);
     program_close(&program);
     return survey;
 }
@@ -211,5 +226,6 @@ json_t *survey_make(const char *program)
     inspect.plugin = core_symbol("ferry_inspect_plugin");
     inspect.image_plugin = core_symbol("ferry_inspect_image_plugin");
     inspect.image = core_symbol("ferry_inspect_image");
+    inspect.placements = core_symbol("ferry_inspect_placements");
     return program ? survey_program(program) : json_pack("{so}", "plugins", describe_plugins(NULL));
 }

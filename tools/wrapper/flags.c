@@ -249,6 +249,9 @@ void flags_add_link(GPtrArray *command, const struct compiler *compiler,
             compiler->version);
     if (request->sanitizer_runtime && targets(request, VENDOR_CPU))
         add_shared_sanitizer(command, compiler, request->sanitizer_runtime);
+    /* The compiler would name it after libomp, where it sees no tasks. */
+    if (!request->omits_libraries)
+        add(command, "-Wl,--push-state,--no-as-needed,-lomptarget,--pop-state");
 
     /* Only Fortran needs this, but a C or C++ compiler may be the one that links it. */
     add_for_device_linker(command, VENDOR_CPU,

@@ -140,6 +140,8 @@ static void note_compiler_word(struct request *request, const char *word)
         request->chooses_gpu_libraries = TRUE;
     else if (IS_ONE_OF(word, "-nogpulib", "--no-offloadlib"))
         request->chooses_gpu_libraries = request->omits_gpu_libraries = TRUE;
+    else if (IS_ONE_OF(word, "-r", "-nostdlib", "-nodefaultlibs"))
+        request->omits_libraries = TRUE;
 }
 
 char **response_file_read(const char *word)

@@ -30,6 +30,7 @@ struct request {
     gboolean stops_before_link;
     gboolean chooses_gpu_libraries; /* by --rocm-path, -nogpulib and the like */
     gboolean omits_gpu_libraries;
+    gboolean omits_libraries; /* all those that the compiler would add */
 };
 
 struct compiler {

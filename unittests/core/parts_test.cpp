@@ -90,7 +90,13 @@ protected:
         fake.device.traits = FERRY_DEVICE_IMMEDIATE;
         fake.device.memory_bytes = device_bytes;
         pool_source source = {};
-        source.plugin = ferry_plugin_entry(&services);
+        static const ferry_plugin *plugin = ferry_plugin_entry(&services);
+        source.allocate = [](void *, ferry_memory_kind kind, size_t bytes, void **address) {
+            return plugin->allocate(nullptr, kind, bytes, address);
+        };
+        source.release = [](void *, ferry_memory_kind kind, void *address, size_t bytes) {
+            plugin->release(nullptr, kind, address, bytes);
+        };
         source.alignment = fake.device.alignment;
         source.largest_pooled = largest_pooled;
         source.idle_limit = source.withheld_limit = idle_limit;

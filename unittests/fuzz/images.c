@@ -58,7 +58,8 @@ static void read_as_amdgpu(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct ferry_services services = {sizeof services, note_failure, NULL, NULL};
+    static const struct ferry_services services = {.struct_size = sizeof services,
+                                                   .fail = note_failure};
     plugin_services = &services;
     /* Images may be unaligned, so those of odd length start at an odd address. */
     uint8_t *block = malloc(size + size % 2);

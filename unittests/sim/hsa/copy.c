@@ -25,8 +25,11 @@ static bool copies_are_timed;
 static void end_check(const struct transfer *transfer, struct sim_copy_end *end)
 {
     const char *problem = sim_copy_end_problem(&transfer->copy, end);
+    const struct agent *own = transfer->agents[end == &transfer->copy.from];
+    /* A GPU makes the copy. A CPU that is named only says where its own end lies. */
     for (int i = 0; i < 2 && !problem; i++)
-        if (!agent_reaches(transfer->agents[i], sim_memory_find(end->address, 1)))
+        if ((transfer->agents[i]->device || transfer->agents[i] == own) &&
+            !agent_reaches(transfer->agents[i], sim_memory_find(end->address, 1)))
             problem = "cannot be reached by an agent of the copy";
     if (problem)
         sim_violation("%s: %zu bytes at %#" PRIxPTR " %s", transfer->function,

@@ -1,13 +1,14 @@
 /* A device's data environment: which host storage is present, where its device copy is, and which
  * pointers in it are attached. Everything here needs the device's lock, except where noted. */
-#ifndef FERRY_MAPPING_TABLE_H
-#define FERRY_MAPPING_TABLE_H
+#ifndef FERRY_DEVICES_TABLE_H
+#define FERRY_DEVICES_TABLE_H
 
 #include "devices/pool.h"
 #include <omptarget.h>
 #include <stdatomic.h>
 
 struct construct;
+struct queue;
 
 /* A mapping's `state` packs four things, so that one compare-and-swap both checks and uses it:
  * - its users: running regions that map it. Each is a reference, as OpenMP counts them;
@@ -29,6 +30,19 @@ struct construct;
 /* Why a mapping stays whatever its counts: `declare target`, or omp_target_associate_ptr. */
 enum permanence { NOT_PERMANENT, PERMANENT_DECLARED, PERMANENT_ASSOCIATED };
 
+/* A construct changes each count of a mapping once, however many items name it (OpenMP 5.2,
+ * section 5.8.3). These say which it has changed. Locating a mapping clears them all. */
+enum count_kind {
+    COUNT_USER = 1,
+    COUNT_REFERENCE = 2,
+    COUNT_HOLD = 4,
+    COUNT_EMPTY = 8,
+    COUNT_BORROWER = 16,
+    /* Set by a construct that must know whether any other locates the mapping after it. The mapping
+     * is not resident meanwhile, so nobody can use it without locating it. */
+    COUNT_UNTOUCHED = 32,
+};
+
 /* Records are never freed, so a thread may always read `state` through a stale pointer. */
 struct mapping {
     _Atomic uint64_t state;
@@ -39,16 +53,21 @@ struct mapping {
     /* The construct that is creating it, removing it or attaching a pointer in it. Others wait for
      * that, which makes those steps atomic (OpenMP 5.2, section 5.8.3). */
     const struct construct *owner;
+    /* The queue of deferred uploads that have yet to make it valid, and their number. Later work on
+     * that queue may use the mapping at once. Any other waits for their tickets. */
+    const struct queue *filler;
+    uint32_t fills;
     uint32_t references;       /* from data constructs */
     uint32_t holds;            /* from data constructs with ompx_hold */
     uint32_t empty_references; /* from zero-length sections; these keep nothing present */
     uint32_t copying;          /* copies in flight with the lock released; removal waits */
     uint16_t lead_bytes;       /* its block has at least these before `device` */
-    uint8_t counted;           /* what the construct that holds the lock has counted so far */
+    uint8_t counted;           /* enum count_kind */
     bool fresh;                /* created by its owner */
     bool is_unlinked;  /* out of the table: merged into another, or kept only for its borrowers */
     uint8_t permanent; /* enum permanence */
     bool has_attachments;
+    bool is_guessed_at; /* a deferred exit expects to remove it, so no other may */
     bool touches_lower; /* its device copy must follow that of the mapping that ends at `begin` */
     struct slab *slab;  /* NULL if the memory is not the pool's */
     uintptr_t base;     /* what the program indexes from; may lie outside the storage */
@@ -76,6 +95,12 @@ static inline uint64_t mapping_state(const struct mapping *mapping)
     return atomic_load_explicit(&mapping->state, memory_order_relaxed);
 }
 
+/* Its owner may be waiting for the driver to allocate, with the lock released. */
+static inline bool mapping_lacks_memory(const struct mapping *mapping)
+{
+    return mapping->fresh && !mapping->slab;
+}
+
 static inline bool mapping_is_referenced(const struct mapping *mapping)
 {
     return mapping->references || mapping->holds || mapping->permanent;
@@ -89,7 +114,7 @@ static inline bool mapping_is_unused(const struct mapping *mapping)
 /* `change` is STATE_ONE_USER or STATE_ONE_BORROWER, or the negative of one. */
 void mapping_count_region(struct mapping *mapping, uint64_t change);
 
-/* Makes the resident bit agree with the reference counts. */
+/* Makes the resident bit agree with the reference counts, once the data is valid. */
 void mapping_update_residence(struct mapping *mapping);
 
 /* The lowest mapping that overlaps [begin, end). */

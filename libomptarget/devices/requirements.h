@@ -1,6 +1,6 @@
 /* The program's `requires` clauses, gathered from every translation unit. */
-#ifndef FERRY_REGISTRY_REQUIREMENTS_H
-#define FERRY_REGISTRY_REQUIREMENTS_H
+#ifndef FERRY_DEVICES_REQUIREMENTS_H
+#define FERRY_DEVICES_REQUIREMENTS_H
 
 #include "support/basics.h"
 #include <omptarget.h>

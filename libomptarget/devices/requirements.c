@@ -1,4 +1,4 @@
-#include "registry/requirements.h"
+#include "devices/requirements.h"
 
 #include "support/diagnostics.h"
 

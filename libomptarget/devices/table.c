@@ -1,4 +1,4 @@
-#include "mapping/table.h"
+#include "devices/table.h"
 
 #include "devices/handed_out.h"
 #include "support/diagnostics.h"
@@ -18,7 +18,8 @@ void mapping_update_residence(struct mapping *mapping)
 {
     uint64_t state = mapping_state(mapping);
     bool referenced = mapping_is_referenced(mapping);
-    if (referenced && !(state & STATE_RESIDENT))
+    if (referenced && !(state & STATE_RESIDENT) && !mapping->filler &&
+        !(mapping->counted & COUNT_UNTOUCHED))
         atomic_store_explicit(&mapping->state, state | STATE_RESIDENT, memory_order_release);
     else if (!referenced && (state & STATE_RESIDENT))
         atomic_fetch_and_explicit(&mapping->state, ~STATE_RESIDENT, memory_order_acq_rel);
@@ -75,7 +76,7 @@ static struct mapping *search_group(const struct table *table, uintptr_t group, 
 }
 
 /* Prefers a mapping whose base is exactly the pointer, and after that the nearest base. */
-static struct mapping *find_extended(const struct table *table, uintptr_t address)
+static OUT_OF_LINE struct mapping *find_extended(const struct table *table, uintptr_t address)
 {
     struct mapping *nearest = NULL;
     struct index_entry entry;
@@ -149,7 +150,8 @@ void table_recycle(struct table *table, struct mapping *mapping)
         arena_give_back(&table->records, mapping, sizeof *mapping);
 }
 
-void table_remove(struct table *table, struct pool *pool, struct mapping *mapping)
+OUT_OF_LINE FLATTEN void table_remove(struct table *table, struct pool *pool,
+                                      struct mapping *mapping)
 {
     if (!mapping->is_unlinked)
         table_unlink(table, mapping);

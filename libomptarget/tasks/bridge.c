@@ -1,0 +1,283 @@
+#include "tasks/bridge.h"
+
+#include "launch/events.h"
+#include "support/diagnostics.h"
+#include "support/ending.h"
+#include "support/waiting.h"
+#include "tasks/chains.h"
+#include "tasks/graph.h"
+#include "tasks/libomp_entries.h"
+#include "tasks/run.h"
+#include "tasks/runners.h"
+#include "tasks/scopes.h"
+
+enum {
+    /* A poll gives its thread back to libomp after this long, for the program's own tasks. */
+    POLL_NS = 20000,
+    /* A thread that comes back sooner than this found no such task, and may nap. */
+    IDLE_RETURN_NS = 10000,
+    /* A waiter that is not the owner leaves a chain alone while the owner is adding to it. */
+    QUIET_CHAIN_NS = 50000,
+};
+
+extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *dso_symbol);
+
+static int32_t start_sentinel(int32_t thread, struct kmp_task *task)
+{
+    char *batch = __atomic_load_n((char **)task->shared, __ATOMIC_ACQUIRE);
+    __atomic_store_n(__kmpc_omp_get_target_async_handle_ptr(thread), batch + SENTINEL_TAG,
+                     __ATOMIC_RELEASE);
+    return 0;
+}
+
+/* Untied, so that any waiting thread may poll it. Being detachable makes libomp keep track of it
+ * even in a team of one thread. */
+static void create_sentinel(const struct __tgt_ident *ident, int32_t thread, struct batch *batch)
+{
+    struct kmp_task *task = __kmpc_omp_task_alloc(ident, thread, KMP_TASK_DETACHABLE, sizeof *task,
+                                                  sizeof(struct batch *), start_sentinel);
+    __atomic_store_n((struct batch **)task->shared, batch, __ATOMIC_RELEASE);
+    LIBOMP(__kmpc_omp_task)(ident, thread, task);
+}
+
+struct shadow {
+    struct job_reference job;
+    struct batch *batch;
+    omp_event_handle_t event;
+};
+
+/* A shadow's event is fulfilled only after it has started. Otherwise each of a long chain would
+ * start the next from within libomp's own call, and the stack would overflow. */
+static int32_t start_shadow(int32_t thread, struct kmp_task *task)
+{
+    (void)thread;
+    struct shadow *shadow = __atomic_load_n((struct shadow **)task->shared, __ATOMIC_ACQUIRE);
+    struct scope *scope = shadow->batch->scope;
+    lock_take(&scope->lock);
+    struct job *job = job_if_unfinished(shadow->job);
+    if (job) {
+        *vector_push(&job->shadows) = shadow->event;
+    } else {
+        *vector_push(&scope->due_shadows) = shadow->event;
+        scope->has_due_shadows = true;
+    }
+    COUNT_UP(&shadow->batch->unfinished, -1);
+    lock_release(&scope->lock);
+    free(shadow);
+    return 0;
+}
+
+/* The shadow must be counted in its batch already. */
+static struct kmp_task *create_shadow(const struct __tgt_ident *ident, int32_t thread,
+                                      int32_t flags, struct shadow shadow)
+{
+    struct kmp_task *task = __kmpc_omp_task_alloc(ident, thread, flags | KMP_TASK_DETACHABLE,
+                                                  sizeof *task, sizeof(void *), start_shadow);
+    struct shadow *record = or_die(malloc(sizeof *record));
+    *record = shadow;
+    record->event = __kmpc_task_allow_completion_event(ident, thread, task);
+    __atomic_store_n((struct shadow **)task->shared, record, __ATOMIC_RELEASE);
+    return task;
+}
+
+static bool has_no_due_shadows(const struct scope *scope)
+{
+    return !scope->has_due_shadows;
+}
+
+static bool always(const struct scope *scope)
+{
+    (void)scope;
+    return true;
+}
+
+static bool is_busy(struct scope *scope)
+{
+    lock_take(&scope->lock);
+    bool has_jobs = scope->first_ready || scope->running_count > 0 || scope->chain_count > 0;
+    lock_release(&scope->lock);
+    return has_jobs;
+}
+
+/* Runs when a thread ends, and first of all when it calls exit. A job that calls exit cannot wait
+ * for itself. */
+static void finish_own_jobs(void *unused)
+{
+    (void)unused;
+    if (run_is_in_progress())
+        return;
+    for (struct scope *scope = own_scopes; scope; scope = scope->next_of_thread)
+        for (uint64_t waited = 0; !ending_has_begun && is_busy(scope);)
+            if (!run_ready_jobs(scope, always) && !chains_poll(scope, 0))
+                back_off(&waited);
+    scopes_disown();
+}
+
+void bridge_watch_thread_end(void)
+{
+    static _Thread_local bool is_watched;
+    if (unlikely(!is_watched) && __cxa_thread_atexit_impl(finish_own_jobs, NULL, &libomp) != 0)
+        or_die(NULL);
+    is_watched = true;
+}
+
+struct kmp_task *bridge_submit(struct job *job, int32_t thread, struct dependences dependences)
+{
+    struct scope *scope = job->scope;
+    const struct __tgt_ident *ident = job->ident;
+    bool has_shadow = job->is_known_to_libomp = events_watch_tasks();
+    job->default_device = omp_get_default_device();
+    job->float_modes = ferry_get_float_modes();
+
+    lock_take(&scope->lock);
+    bool needs_sentinel = !scope->open_batch;
+    if (needs_sentinel) {
+        scope->open_batch = or_die(calloc(1, sizeof *scope->open_batch));
+        scope->open_batch->scope = scope;
+        COUNT_UP(&scope->batch_count, 1);
+    }
+    struct shadow shadow = {.job = job_refer(job), .batch = scope->open_batch};
+    job->batch = shadow.batch;
+    COUNT_UP(&shadow.batch->unfinished, has_shadow);
+    atomic_store_explicit(&scope->is_awaited, false, memory_order_relaxed);
+    bool had_ready_job = scope->first_ready != NULL;
+    graph_add(job, dependences);
+    bool needs_runner = !had_ready_job && (scope->first_ready || scope->chain_count > 0);
+    scope_restock(scope);
+    lock_release(&scope->lock);
+
+    if (needs_runner)
+        runners_call();
+    if (needs_sentinel)
+        create_sentinel(ident, thread, shadow.batch);
+    return has_shadow ? create_shadow(ident, thread, KMP_TASK_TARGET, shadow) : NULL;
+}
+
+static void announce_job(struct scope *scope, int32_t thread, struct job_reference reference,
+                         struct kmp_dependence dependence)
+{
+    if (!job_if_unfinished(reference))
+        return;
+    struct shadow shadow = {.job = reference};
+    const struct __tgt_ident *ident = NULL;
+    lock_take(&scope->lock);
+    struct job *job = job_if_unfinished(reference);
+    if (job)
+        job->is_wanted = true;
+    if (job && !job->is_known_to_libomp) {
+        shadow.batch = job->batch;
+        ident = job->ident;
+        COUNT_UP(&job->batch->unfinished, 1);
+    }
+    lock_release(&scope->lock);
+    if (shadow.batch)
+        LIBOMP(__kmpc_omp_task_with_deps)(ident, thread, create_shadow(ident, thread, 0, shadow), 1,
+                                          &dependence, 0, NULL);
+}
+
+/* From here on libomp orders the tasks that name the address, target tasks included. */
+static void announce_place(struct scope *scope, int32_t thread, struct place *place)
+{
+    struct kmp_dependence dependence = {(intptr_t)place->address, 1,
+                                        KMP_DEPEND_IN | KMP_DEPEND_OUT};
+    announce_job(scope, thread, place->writer, dependence);
+    dependence.flags = KMP_DEPEND_IN;
+    vector_each (reader, &place->readers)
+        announce_job(scope, thread, *reader, dependence);
+    place->writer.job = NULL;
+    place->readers.count = 0;
+}
+
+void bridge_announce(struct scope *scope, int32_t thread, struct dependences dependences)
+{
+    for (const struct kmp_dependence *each = dependences.first; each < dependences.end; each++) {
+        struct place *named = place_find(scope, (uintptr_t)each->address);
+        if (unlikely(dependence_is_on_everything(each)))
+            vector_each (place, &scope->places)
+                announce_place(scope, thread, place);
+        else if (named)
+            announce_place(scope, thread, named);
+        places_give_to_libomp(scope, each);
+    }
+}
+
+static void await_job(void *scope, struct job_reference job)
+{
+    if (job.job)
+        chains_await(scope, job);
+}
+
+void bridge_await(struct scope *scope, struct dependences dependences)
+{
+    for (const struct kmp_dependence *each = dependences.first; each < dependences.end; each++)
+        places_visit_conflicts(scope, each, await_job, scope);
+}
+
+void bridge_close_batch(struct scope *scope)
+{
+    lock_take(&scope->lock);
+    scope->open_batch = NULL;
+    lock_release(&scope->lock);
+}
+
+/* This thread is in the shadows' team, so libomp completes them on the spot. */
+static bool report_to_libomp(struct batch *batch)
+{
+    struct scope *scope = batch->scope;
+    __typeof__(scope->due_shadows) due = {0};
+    lock_take(&scope->lock);
+    if (scope->has_due_shadows) {
+        due = scope->due_shadows;
+        scope->due_shadows = (__typeof__(due)){0};
+        scope->has_due_shadows = false;
+    }
+    bool is_over = batch->unfinished == 0;
+    if (is_over && scope->open_batch == batch)
+        scope->open_batch = NULL;
+    COUNT_UP(&scope->batch_count, -is_over);
+    lock_release(&scope->lock);
+    vector_each (event, &due)
+        omp_fulfill_event(*event);
+    vector_free(&due);
+    if (is_over)
+        free(batch);
+    return is_over;
+}
+
+/* Only a thread that needs all the jobs to end runs any. Another might never get back to a task
+ * that a kernel is waiting for. */
+static bool make_progress(struct scope *scope)
+{
+    bool helps = scope_is_own(scope) && scope->is_awaited;
+    if (helps) {
+        bool is_idle = scope->ready_count == 0;
+        if (scope->has_idle_helper != is_idle)
+            atomic_store_explicit(&scope->has_idle_helper, is_idle, memory_order_relaxed);
+        if (!is_idle && run_ready_jobs(scope, has_no_due_shadows))
+            return true;
+    }
+    bool is_growing = scope->ready_count > 0 || scope->running_count > 0;
+    return chains_poll(scope, is_growing ? UINT64_MAX : helps ? 0 : QUIET_CHAIN_NS);
+}
+
+bool bridge_poll(struct batch *batch)
+{
+    struct scope *scope = batch->scope;
+    uint64_t start_ns = monotonic_ns();
+    uint64_t waited = start_ns - batch->polled_ns < IDLE_RETURN_NS ? batch->waited : 0;
+    while (batch->unfinished > 0 && !scope->has_due_shadows) {
+        stop_if_ending();
+        if (make_progress(scope)) {
+            waited = 0;
+            continue;
+        }
+        if (monotonic_ns() - start_ns >= POLL_NS)
+            break;
+        back_off(&waited);
+    }
+    if (scope_is_own(scope))
+        atomic_store_explicit(&scope->has_idle_helper, false, memory_order_relaxed);
+    batch->waited = waited;
+    batch->polled_ns = monotonic_ns();
+    return report_to_libomp(batch);
+}

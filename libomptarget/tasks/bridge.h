@@ -1,0 +1,36 @@
+/* Makes libomp wait for jobs, which it does not know of, through two kinds of task that it does.
+ *
+ * - A *sentinel* stands for a batch of jobs. libomp polls it until they have all ended, so every
+ *   taskwait, taskgroup and barrier that would wait for them waits for it.
+ * - A *shadow* stands for one job in libomp's own graph of dependences. It is a detached task,
+ * whose event a sentinel fulfils when the job has ended.
+ *
+ * Only a scope's owner calls these, but for bridge_poll. */
+#ifndef FERRY_TASKS_BRIDGE_H
+#define FERRY_TASKS_BRIDGE_H
+
+#include "tasks/places.h"
+
+/* A sentinel's handle is its batch plus this, which tells it from a lane. */
+enum { SENTINEL_TAG = 1 };
+
+/* For a thread that has a scope. Its jobs are then finished before it ends or exits. */
+void bridge_watch_thread_end(void);
+
+/* Hands the job to the scheduler. If a tool watches tasks, returns a shadow for the caller to give
+ * libomp with the same dependences, so that the tool sees a target task. */
+struct kmp_task *bridge_submit(struct job *job, int32_t thread, struct dependences dependences);
+
+/* Before libomp is given a task with these dependences: tells it of the jobs that concern those. */
+void bridge_announce(struct scope *scope, int32_t thread, struct dependences dependences);
+
+/* Returns when the jobs that a task with these dependences would follow have ended. */
+void bridge_await(struct scope *scope, struct dependences dependences);
+
+/* Later jobs get a sentinel of their own. */
+void bridge_close_batch(struct scope *scope);
+
+/* Waits for a moment, or helps. True if the batch is over, and freed. */
+bool bridge_poll(struct batch *batch);
+
+#endif
