@@ -8,12 +8,11 @@ UNINITIALIZED SHARED bool team_in_chunk_loop;
 UNINITIALIZED SHARED bool team_loop_is_serial;
 UNINITIALIZED SHARED uint32_t team_threads_asked;
 UNINITIALIZED SHARED uint64_t team_loop_end;
-UNINITIALIZED struct launch_environment *SHARED team_launch;
+UNINITIALIZED struct launch_environment *SHARED team_launch_argument;
 UNINITIALIZED struct thread_record *SHARED team_records;
 UNINITIALIZED SHARED bool team_has_tasks;
 UNINITIALIZED SHARED struct task_settings team_settings;
 UNINITIALIZED SHARED uint8_t team_levels[GPU_MAX_THREADS];
-static UNINITIALIZED SHARED bool team_has_parcel;
 
 /* Weak, so that nothing is concluded from the zeros it is built with. */
 EXPORTED REPLACEABLE
@@ -79,11 +78,6 @@ static bool has_parcel(const struct launch_environment *launch)
     return ((uintptr_t)launch & PARCEL_TAG_MASK) == PARCEL_TAG;
 }
 
-static struct launch_environment *untagged(struct launch_environment *launch)
-{
-    return (struct launch_environment *)((uintptr_t)launch & ~(uintptr_t)PARCEL_TAG_MASK);
-}
-
 static void team_start(const struct kernel_configuration *kernel, struct launch_environment *launch)
 {
     team_mode = kernel->mode;
@@ -92,8 +86,7 @@ static void team_start(const struct kernel_configuration *kernel, struct launch_
     team_in_chunk_loop = false;
     team_loop_is_serial = false;
     team_threads_asked = 0;
-    team_launch = untagged(launch);
-    team_has_parcel = has_parcel(launch);
+    team_launch_argument = launch;
     team_settings.allocator = OMP_DEFAULT_MEM_ALLOC;
     team_settings.schedule = OMP_SCHED_STATIC;
     team_settings.chunk = 1;
@@ -131,15 +124,15 @@ ALWAYS_INLINE int32_t __kmpc_target_init(const struct kernel_configuration *kern
     if (kernel->may_nest)
         team_levels[thread] = runs_user_code ? 0 : 1;
     if (runs_user_code) {
-        if (__builtin_expect(has_parcel(launch), 0)) {
-            if (!is_spmd || thread == 0)
-                parcel_begin_team(untagged(launch));
-            if (is_spmd)
-                __kmpc_barrier_simple_spmd(NULL, 0);
-        }
         team_start(kernel, launch);
         if (is_spmd)
             __kmpc_barrier_simple_spmd(NULL, 0);
+        if (__builtin_expect(has_parcel(launch), 0)) {
+            if (!is_spmd || thread == 0)
+                parcel_begin_team(launch_without_tag(launch));
+            if (is_spmd)
+                __kmpc_barrier_simple_spmd(NULL, 0);
+        }
         return RUNS_USER_CODE;
     }
     /* These are the calls that the optimiser's loop makes, so they must survive until it has run.
@@ -154,11 +147,12 @@ ALWAYS_INLINE int32_t __kmpc_target_init(const struct kernel_configuration *kern
 
 ALWAYS_INLINE void __kmpc_target_deinit(void)
 {
-    if (__builtin_expect(team_has_parcel, 0)) {
-        if (__kmpc_is_spmd_exec_mode())
+    if (__builtin_expect(has_parcel(team_launch_argument), 0)) {
+        /* In other kernels only the initial thread writes outside parallel regions. */
+        if (team_is_born_spmd())
             __kmpc_barrier_simple_spmd(NULL, 0);
         if (thread_is_initial())
-            parcel_end_team(team_launch);
+            parcel_end_team(team_launch());
     }
     if (thread_is_initial()) {
         records_end();

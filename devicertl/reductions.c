@@ -91,9 +91,9 @@ INLINES_CALLBACKS int32_t __kmpc_nvptx_parallel_reduce_nowait_v2(LOCATION,
  * earlier, which are sure to be running. */
 INLINES_CALLBACKS static void share_record(const struct reduction *reduction)
 {
-    uint32_t arrival = device_add(&team_launch->record_per_team, 2) / 2;
+    uint32_t arrival = device_add(&team_launch()->record_per_team, 2) / 2;
     uint32_t record = arrival % reduction->records;
-    while (device_load(&team_launch->teams_done) < arrival - record)
+    while (device_load(&team_launch()->teams_done) < arrival - record)
         gpu_pause();
     gpu_fence_device();
     if (arrival == record)
@@ -105,7 +105,7 @@ INLINES_CALLBACKS static void share_record(const struct reduction *reduction)
 static uint32_t records_in_use(const struct reduction *reduction)
 {
     uint32_t teams = gpu_block_count(0);
-    if (!reduction->records || device_load(&team_launch->record_per_team) % 2)
+    if (!reduction->records || device_load(&team_launch()->record_per_team) % 2)
         return teams;
     return smaller(teams, reduction->records);
 }
@@ -118,10 +118,10 @@ INLINES_CALLBACKS static bool publish_and_check_last(const struct reduction *red
     else
         share_record(reduction);
     gpu_fence_device();
-    if (device_add(&team_launch->teams_done, 1) != gpu_block_count(0) - 1)
+    if (device_add(&team_launch()->teams_done, 1) != gpu_block_count(0) - 1)
         return false;
     gpu_fence_device();
-    device_store(&team_launch->teams_done, 0);
+    device_store(&team_launch()->teams_done, 0);
     return true;
 }
 
@@ -176,7 +176,7 @@ INLINES_CALLBACKS static bool reduce_across_teams(const struct reduction *reduct
 
 void *__kmpc_reduction_get_fixed_buffer(void)
 {
-    return team_launch->reduction_buffer;
+    return team_launch()->reduction_buffer;
 }
 
 INLINES_CALLBACKS int32_t __kmpc_nvptx_teams_reduce_nowait_v2(
@@ -198,5 +198,5 @@ INLINES_CALLBACKS int32_t __kmpc_gpu_xteam_reduce_nowait(LOCATION, void *list,
 {
     return reduce_across_teams(&(struct reduction){list, combine_lanes, gather_warps, store, NULL,
                                                    load, combine_from_record,
-                                                   team_launch->reduction_buffer, 0});
+                                                   team_launch()->reduction_buffer, 0});
 }

@@ -51,7 +51,7 @@ extern SHARED bool team_loop_is_serial;    /* its iterations depend on each othe
 extern SHARED bool team_loop_is_ordered;   /* and are being dealt in turn */
 extern SHARED uint32_t team_threads_asked; /* of the outermost region; 0: all that there are */
 extern SHARED uint64_t team_loop_end;      /* of the loop that team_in_chunk_loop is about */
-extern struct launch_environment *SHARED team_launch;
+extern struct launch_environment *SHARED team_launch_argument; /* may have PARCEL_TAG */
 /* One per thread, made for the first task or setting that needs one. */
 extern struct thread_record *SHARED team_records;
 extern SHARED bool team_has_tasks;
@@ -61,6 +61,16 @@ extern SHARED uint8_t team_levels[GPU_MAX_THREADS];
 extern __attribute__((address_space(4))) struct device_environment __omp_rtl_device_environment;
 
 #define smaller(a, b) __builtin_elementwise_min(a, b)
+
+static inline struct launch_environment *launch_without_tag(struct launch_environment *launch)
+{
+    return (struct launch_environment *)((uintptr_t)launch & ~(uintptr_t)PARCEL_TAG_MASK);
+}
+
+static inline struct launch_environment *team_launch(void)
+{
+    return launch_without_tag(team_launch_argument);
+}
 
 static inline uint32_t hardware_thread(void)
 {

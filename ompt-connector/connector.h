@@ -5,6 +5,7 @@
 
 #include "launch/events.h"
 #include "registry/events.h"
+#include "tasks/events.h"
 
 /* What asks for Ferry's own profiler, as a message names it, or NULL. */
 static inline const char *connector_profile_request(void)
@@ -17,7 +18,12 @@ static inline const char *connector_profile_request(void)
 
 /* tool.c */
 void connector_library_registered(const struct __tgt_bin_desc *descriptor);
-bool connector_watches_tasks(void);
+
+/* tasks.c */
+enum task_watch connector_task_watch(void);
+void connector_job_created(struct job *job, struct dependences dependences,
+                           const void *return_address);
+void connector_own_task_follows(const struct job *job);
 
 /* devices.c */
 void connector_device_opened(struct device *device);
@@ -37,6 +43,7 @@ void connector_construct_end(const struct construct *construct);
 void connector_items_located(const struct construct *construct);
 void connector_mappings_created(const struct construct *construct);
 void connector_mappings_removed(const struct construct *construct);
+bool connector_reads_downloads(const struct activity *activity);
 void connector_copies_begin(const struct construct *construct, const struct copy_group *group);
 void connector_copies_end(const struct construct *construct, const struct copy_group *group);
 void connector_launch_begin(const struct construct *construct, const struct ferry_launch *launch,

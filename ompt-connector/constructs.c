@@ -227,6 +227,11 @@ static void begin_copy(const struct construct *construct, const struct item *ite
     activity_begin_data_op(activity);
 }
 
+bool connector_reads_downloads(const struct activity *activity)
+{
+    return activity->callbacks.data_op_emi || activity->callbacks.data_op;
+}
+
 void connector_copies_begin(const struct construct *construct, const struct copy_group *group)
 {
     struct activity *activity = construct->activity;

@@ -8,6 +8,7 @@
 #include "support/diagnostics.h"
 #include "support/libomp.h"
 #include <dlfcn.h>
+#include <ferry/ordering.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,11 +27,11 @@ static struct {
     ompt_function_lookup_t lookup;
     ompt_set_callback_t set_callback;
     ompt_finalize_tool_t finalize_tool;
-} libomp;
+} host; /* the entry points of libomp */
 
 static ompt_set_result_t set_callback(ompt_callbacks_t which, ompt_callback_t callback)
 {
-    ompt_set_result_t result = libomp.set_callback(which, callback);
+    ompt_set_result_t result = host.set_callback(which, tasks_filter(which, callback));
     if (callback_is_refused_by_libomp(which))
         result = ompt_set_always;
     if (result > ompt_set_never && (unsigned)which < CALLBACK_KINDS)
@@ -41,7 +42,7 @@ static ompt_set_result_t set_callback(ompt_callbacks_t which, ompt_callback_t ca
 static void finalize_tool(void)
 {
     tool_finish();
-    libomp.finalize_tool();
+    host.finalize_tool();
 }
 
 static ompt_interface_fn_t lookup(const char *name)
@@ -51,7 +52,7 @@ static ompt_interface_fn_t lookup(const char *name)
     if (strcmp(name, "ompt_finalize_tool") == 0)
         return (ompt_interface_fn_t)finalize_tool;
     ompt_interface_fn_t replacement = lookup_replacement(name);
-    return replacement ? replacement : libomp.lookup(name);
+    return replacement ? replacement : host.lookup(name);
 }
 
 static int initialize(ompt_function_lookup_t libomp_lookup, int initial_device, ompt_data_t *unused)
@@ -59,9 +60,10 @@ static int initialize(ompt_function_lookup_t libomp_lookup, int initial_device, 
     (void)unused;
     if (!found)
         return 0;
-    libomp.lookup = libomp_lookup;
-    libomp.set_callback = (ompt_set_callback_t)libomp_lookup("ompt_set_callback");
-    libomp.finalize_tool = (ompt_finalize_tool_t)libomp_lookup("ompt_finalize_tool");
+    host.lookup = libomp_lookup;
+    tasks_prepare(libomp_lookup);
+    host.set_callback = (ompt_set_callback_t)libomp_lookup("ompt_set_callback");
+    host.finalize_tool = (ompt_finalize_tool_t)libomp_lookup("ompt_finalize_tool");
     /* With no device so far libomp says 0, which the first device to come would share. */
     tool.announced_host = initial_device == 0 ? DEVICE_NUMBER_INITIAL : initial_device;
     tool.is_wrapped = true;
@@ -152,9 +154,10 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned omp_version, const char *runt
     try_listed_libraries(&search);
     if (!found && connector_profile_request())
         try_profiler(&search);
-    if (!found && !search.was_declined)
+    if (!found && !search.was_declined && !__tsan_acquire)
         return NULL;
-    /* Given NULL, libomp would ask the same libraries again. So its last resort is tried here. */
+    /* Given NULL, libomp would ask the same libraries again. So its last resort, the tool
+     * that tells ThreadSanitizer about OpenMP, is tried here. */
     if (!found)
         try_library(&search, "libarcher.so");
     static ompt_start_tool_result_t stand_in = {.initialize = initialize, .finalize = finalize};

@@ -31,6 +31,8 @@ typedef ompt_set_callback_t ferry_ompt_set_callback_t;
 static const struct entry_point replacements[] = {
     ENTRY_POINT(ompt_get_num_devices, __tgt_get_num_devices),
     ENTRY_POINT(ompt_get_target_info, activity_get_target_info),
+    ENTRY_POINT(ompt_get_task_info, tasks_get_info),
+    ENTRY_POINT(ompt_get_task_memory, tasks_get_memory),
 };
 
 static const struct entry_point for_devices[] = {

@@ -90,19 +90,6 @@ void connector_library_registered(const struct __tgt_bin_desc *descriptor)
     watch_for_exit();
 }
 
-bool connector_watches_tasks(void)
-{
-    static atomic_bool has_looked;
-    if (unlikely(!has_looked)) {
-        tool_connect();
-        has_looked = true;
-    }
-    return tool_is_active() && (tool_callback(ompt_callback_task_create) ||
-                                tool_callback(ompt_callback_task_schedule) ||
-                                tool_callback(ompt_callback_dependences) ||
-                                tool_callback(ompt_callback_task_dependence));
-}
-
 ompt_callback_t tool_callback(ompt_callbacks_t which)
 {
     if (atomic_load_explicit(&tool.is_wrapped, memory_order_relaxed) ||

@@ -14,6 +14,7 @@ struct tool {
      * holds only what libomp refuses, and libomp is asked for the rest. */
     atomic_bool is_wrapped;
     _Atomic(ompt_callback_t) callbacks[CALLBACK_KINDS];
+    atomic_bool filters_tasks; /* it is wrapped, and has asked about tasks */
     atomic_int announced_host; /* the initial_device_num that its initializer was given */
     atomic_bool uses_6_0_operations;
     ompt_get_callback_t get_callback;
@@ -48,6 +49,14 @@ int tool_host_number(void);
 
 /* loader.c. Warns if the profiler is asked for, but is not the tool. */
 void loader_check_profiler(void);
+
+/* tasks.c, for a tool that is wrapped. */
+void tasks_prepare(ompt_function_lookup_t libomp_lookup);
+/* What to register with libomp in place of the tool's callback. */
+ompt_callback_t tasks_filter(ompt_callbacks_t which, ompt_callback_t callback);
+int tasks_get_info(int ancestor, int *flags, ompt_data_t **task, ompt_frame_t **frame,
+                   ompt_data_t **parallel, int *thread_number);
+int tasks_get_memory(void **address, size_t *bytes, int block);
 
 /* lookup.c. Both give NULL for an unknown name. The first has the entry points that replace
  * libomp's; the second is what a tool is given with each device. */

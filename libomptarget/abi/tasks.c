@@ -6,6 +6,7 @@
 #include "support/diagnostics.h"
 #include "tasks/bridge.h"
 #include "tasks/chains.h"
+#include "tasks/events.h"
 #include "tasks/libomp_entries.h"
 #include "tasks/run.h"
 #include "tasks/scopes.h"
@@ -46,7 +47,8 @@ struct kmp_task *__kmpc_omp_target_task_alloc(const struct __tgt_ident *ident, i
                                               kmp_task_function *function, int64_t device)
 {
     struct scope *scope = has_task_reductions ? NULL : obtain_scope(thread);
-    if (!scope)
+    enum task_watch watch = scope ? events_task_watch() : TASKS_UNWATCHED;
+    if (!scope || watch == TASKS_WATCHED_DIRECTLY)
         return latest_target_task =
                    LIBOMP(__kmpc_omp_target_task_alloc)(ident, thread, flags & ~TASK_IS_ROUTINE,
                                                         task_bytes, shared_bytes, function, device);
@@ -55,6 +57,7 @@ struct kmp_task *__kmpc_omp_target_task_alloc(const struct __tgt_ident *ident, i
     job->task->function = function;
     job->ident = ident;
     job->flags = flags;
+    job->is_watched = watch == TASKS_WATCHED;
     job->next = unsubmitted;
     unsubmitted = job;
     return job->task;
@@ -99,13 +102,17 @@ static struct kmp_task *give_to_libomp(struct job *job, int32_t thread)
 
 /* What libomp is to be given in place of `task`, or NULL for nothing. */
 static inline struct kmp_task *route(int32_t thread, struct kmp_task *task,
-                                     struct dependences dependences)
+                                     struct dependences dependences, const void *return_address)
 {
     struct job *job = unsubmitted && unsubmitted->task == task ? unsubmitted : NULL;
     if (job) {
         unsubmitted = job->next;
-        if (likely(!places_concern_libomp(job->scope, dependences)))
-            return bridge_submit(job, thread, dependences);
+        if (likely(!places_concern_libomp(job->scope, dependences))) {
+            if (unlikely(job->is_watched))
+                event_job_created(job, dependences, return_address);
+            bridge_submit(job, thread, dependences);
+            return NULL;
+        }
         task = give_to_libomp(job, thread);
     }
     struct scope *scope = dependences.first < dependences.end ? obtain_scope(thread) : NULL;
@@ -117,7 +124,7 @@ static inline struct kmp_task *route(int32_t thread, struct kmp_task *task,
 int32_t __kmpc_omp_task(const struct __tgt_ident *ident, int32_t thread, struct kmp_task *task)
 {
     latest_target_task = NULL;
-    task = route(thread, task, list_of(NULL, 0));
+    task = route(thread, task, list_of(NULL, 0), __builtin_return_address(0));
     return task ? LIBOMP(__kmpc_omp_task)(ident, thread, task) : 0;
 }
 
@@ -139,7 +146,8 @@ int32_t __kmpc_omp_task_with_deps(const struct __tgt_ident *ident, int32_t threa
     latest_target_task = NULL;
     /* A task with a second list, which no compiler makes, is taken to depend on everything. */
     task = route(thread, task,
-                 noalias_count > 0 ? list_of(&on_everything, 1) : list_of(dependences, count));
+                 noalias_count > 0 ? list_of(&on_everything, 1) : list_of(dependences, count),
+                 __builtin_return_address(0));
     return task ? LIBOMP(__kmpc_omp_task_with_deps)(ident, thread, task, count, dependences,
                                                     noalias_count, noalias)
                 : 0;

@@ -30,6 +30,7 @@ struct device {
     atomic_bool forked;                    /* open before a fork, and not yet used in this child */
     atomic_bool has_had_waiters;           /* for observers, whose times must allow for that */
     atomic_bool has_pinned_memory;
+    _Atomic uint64_t queues_created;
     atomic_uint deferred_lanes;    /* with work in flight that no thread is waiting for */
     atomic_uint releasing_threads; /* are giving `unwanted` memory back to the driver */
     struct device *next_host_memory_user;

@@ -285,7 +285,7 @@ void plugin_judge_image(const struct plugin *plugin, uint32_t ordinal, const voi
     struct ferry_image_match match = {0};
     enum ferry_status status = plugin->operations.match_image(ordinal, image, size, &match);
     if (status == FERRY_OUT_OF_MEMORY) /* which must not pass for an image that does not suit */
-        or_die(NULL);
+        out_of_host_memory(failure());
     if (status == FERRY_OK)
         memcpy(verdict->architecture, match.architecture, sizeof verdict->architecture - 1);
     if (status == FERRY_OK && match.rank > 0)

@@ -12,7 +12,9 @@ enum { YIELD_AFTER_NS = 50000 };
 
 enum ferry_status queue_create(struct device *device, struct queue *queue)
 {
+    uint64_t number = atomic_fetch_add(&device->queues_created, 1) + 1;
     *queue = (struct queue){.operations = device->operations,
+                            .number = number <= UINT16_MAX ? (uint16_t)number : 0,
                             .device = device,
                             .immediate = device_is_immediate(device)};
     return device->operations->create_queue(device_handle(device), &queue->handle);

@@ -36,6 +36,7 @@ struct queue {
     const struct ferry_plugin *operations;
     struct ferry_queue *handle;
     struct device *device;
+    uint16_t number; /* unique on its device, or 0 when those have run out */
     bool immediate;
     bool busy;             /* work was submitted since the last finish */
     size_t staged_bytes;   /* since the last finish */

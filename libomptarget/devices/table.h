@@ -8,7 +8,6 @@
 #include <stdatomic.h>
 
 struct construct;
-struct queue;
 
 /* A mapping's `state` packs four things, so that one compare-and-swap both checks and uses it:
  * - its users: running regions that map it. Each is a reference, as OpenMP counts them;
@@ -53,24 +52,24 @@ struct mapping {
     /* The construct that is creating it, removing it or attaching a pointer in it. Others wait for
      * that, which makes those steps atomic (OpenMP 5.2, section 5.8.3). */
     const struct construct *owner;
-    /* The queue of deferred uploads that have yet to make it valid, and their number. Later work on
-     * that queue may use the mapping at once. Any other waits for their tickets. */
-    const struct queue *filler;
-    uint32_t fills;
     uint32_t references;       /* from data constructs */
     uint32_t holds;            /* from data constructs with ompx_hold */
-    uint32_t empty_references; /* from zero-length sections; these keep nothing present */
     uint32_t copying;          /* copies in flight with the lock released; removal waits */
-    uint16_t lead_bytes;       /* its block has at least these before `device` */
-    uint8_t counted;           /* enum count_kind */
-    bool fresh;                /* created by its owner */
-    bool is_unlinked;  /* out of the table: merged into another, or kept only for its borrowers */
-    uint8_t permanent; /* enum permanence */
+    uint16_t empty_references; /* from zero-length sections; these keep nothing present */
+    /* The number of the queue whose deferred uploads have yet to make it valid, or 0. Later work on
+     * that queue may use the mapping at once. Any other waits for the ticket of those uploads. */
+    uint16_t filler;
+    uint16_t lead_bytes; /* its block has at least these before `device` */
+    uint8_t counted;     /* enum count_kind */
+    bool fresh;          /* created by its owner */
+    bool is_unlinked;    /* out of the table: merged into another, or kept only for its borrowers */
+    uint8_t permanent;   /* enum permanence */
     bool has_attachments;
-    bool is_guessed_at; /* a deferred exit expects to remove it, so no other may */
-    bool touches_lower; /* its device copy must follow that of the mapping that ends at `begin` */
-    struct slab *slab;  /* NULL if the memory is not the pool's */
-    uintptr_t base;     /* what the program indexes from; may lie outside the storage */
+    bool is_guessed_at : 1; /* a deferred exit expects to remove it, so no other may */
+    bool touches_lower
+        : 1;           /* its device copy must follow that of the mapping that ends at `begin` */
+    struct slab *slab; /* NULL if the memory is not the pool's */
+    uintptr_t base;    /* what the program indexes from; may lie outside the storage */
     /* For messages. They dangle once the library that made the mapping is unloaded. */
     const char *name;
     const struct __tgt_ident *ident;

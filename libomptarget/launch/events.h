@@ -12,9 +12,6 @@ COLD void event_lane_destroyed(struct construct *construct);
 /* Before a construct's failure ends the program. */
 COLD void event_failure(struct device *device);
 
-/* Whether a tool asks libomp about tasks. */
-bool events_watch_tasks(void);
-
 /* The items are decoded. `kernel` is NULL for a data construct. */
 EVENT void event_construct_begin(struct construct *construct, const struct kernel *kernel,
                                  struct call call);

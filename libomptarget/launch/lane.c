@@ -50,7 +50,7 @@ static void give_back_lanes(void *unused)
 __attribute__((constructor)) static void watch_thread_ends(void)
 {
     if (pthread_key_create(&thread_end, give_back_lanes) != 0)
-        or_die(NULL);
+        out_of_host_memory("the process has no thread-specific keys left");
 }
 
 static enum ferry_status lane_create(struct device *device, struct lane **result)

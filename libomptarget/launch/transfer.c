@@ -117,8 +117,7 @@ enum ferry_status transfer_submit_box(struct lane *lane, enum ferry_direction di
             : queue_copy_box(queue, direction, box);
     if (status == FERRY_UNSUPPORTED && direction == FERRY_DEVICE_TO_DEVICE)
         status = copy_between((struct device_pair){queue, queue, NULL}, box);
-    /* A tool may read what was downloaded. */
-    if (observed && direction == FERRY_TO_HOST)
+    if (observed && direction == FERRY_TO_HOST && events_read_downloads(routine.activity))
         status = queue_finish_after(queue, status);
     return observed ? event_routine_end(&routine, status) : status;
 }

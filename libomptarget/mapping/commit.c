@@ -81,7 +81,7 @@ static OUT_OF_LINE enum ferry_status transfer_observed(struct construct *constru
         event_copies_begin(construct, &group);
         TRY(transfer_group(construct, &group, done, end));
         /* Downloads are a construct's last work, so this is the wait that it was about to make. */
-        if (all.direction == FERRY_TO_HOST)
+        if (all.direction == FERRY_TO_HOST && events_read_downloads(construct->activity))
             TRY(queue_finish(construct->queue));
         event_copies_end(construct, &group);
         done = end;

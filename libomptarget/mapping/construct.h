@@ -35,7 +35,7 @@ enum item_mark {
     MARK_UPLOADED = 1 << 2,
     MARK_DOWNLOADED = 1 << 3,
     MARK_LEAVING = 1 << 4, /* the construct expects to remove its mapping; see guess.c */
-    MARK_FILLS = 1 << 5,   /* it is counted in its mapping's `fills` */
+    MARK_FILLS = 1 << 5,   /* its upload is the one that its mapping's `filler` stands for */
 };
 
 struct item {

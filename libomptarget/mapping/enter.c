@@ -199,7 +199,8 @@ static inline void count(const struct construct *construct, struct item *item)
             item->marks |= item_joined_mark(item);
         }
     } else if (item->kind == ITEM_POINTER) {
-        mapping->empty_references += is_empty_section(item) && count_once(mapping, COUNT_EMPTY);
+        if (is_empty_section(item) && count_once(mapping, COUNT_EMPTY))
+            mapping->empty_references += mapping->empty_references < UINT16_MAX;
     } else if (item->type & OMP_TGT_MAPTYPE_OMPX_HOLD) {
         mapping->holds += count_once(mapping, COUNT_HOLD);
     } else if (count_once(mapping, COUNT_REFERENCE)) {

@@ -24,7 +24,10 @@ struct copy_group {
     const struct item *end;
 };
 
-/* The group's first item is copied. By the end, uploads are submitted and downloads delivered. */
+/* Whether an observer may read a download's bytes at its end, which must then have arrived. */
+bool events_read_downloads(const struct activity *activity);
+
+/* Around the submission of a group, whose first item is copied. */
 EVENT void event_copies_begin(const struct construct *construct, const struct copy_group *group);
 EVENT void event_copies_end(const struct construct *construct, const struct copy_group *group);
 

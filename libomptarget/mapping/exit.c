@@ -114,7 +114,7 @@ static bool empty_section_releases(const struct item *item)
         return false;
     if (mapping->empty_references == 0)
         return !(item->type & (OMP_TGT_MAPTYPE_TO | OMP_TGT_MAPTYPE_FROM));
-    mapping->empty_references--;
+    mapping->empty_references -= mapping->empty_references < UINT16_MAX;
     return false;
 }
 

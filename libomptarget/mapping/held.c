@@ -6,6 +6,7 @@ bool construct_can_be_followed(const struct construct *construct)
 {
     /* Under unified shared memory a kernel's results are in host memory. */
     if (construct->guess.state != GUESS_NONE || construct->kind == CONSTRUCT_EXIT ||
+        !construct->queue->number ||
         (construct->kind == CONSTRUCT_TARGET && construct->shared_memory))
         return false;
     vector_each (item, &construct->items)
@@ -34,8 +35,11 @@ static void hand_over_commit(struct construct *construct, struct item_list *held
             borrow(held, item->mapping, 0);
     }
     vector_each (owned, &construct->owned) {
-        owned->mapping->filler = construct->queue;
-        owned->mapping->fills++;
+        /* Only the last upload makes it valid. */
+        if (owned->mapping->filler)
+            vector_each (earlier, held)
+                earlier->marks &= earlier->mapping == owned->mapping ? ~MARK_FILLS : ~0;
+        owned->mapping->filler = construct->queue->number;
         borrow(held, owned->mapping, MARK_FILLS);
     }
     publish_owned(construct);
@@ -62,12 +66,10 @@ static void end_fill(struct device *device, struct item *item)
 {
     struct mapping *mapping = item->mapping;
     device_lock(device);
-    if (--mapping->fills == 0) {
-        mapping->filler = NULL;
-        if (!mapping->owner)
-            mapping_update_residence(mapping);
-        device_wake(device);
-    }
+    mapping->filler = 0;
+    if (!mapping->owner)
+        mapping_update_residence(mapping);
+    device_wake(device);
     device_unlock(device);
     item->marks &= ~MARK_FILLS;
 }

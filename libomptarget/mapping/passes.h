@@ -40,7 +40,7 @@ static inline bool is_empty_section(const struct item *item)
 static inline bool is_filled_by_another(const struct construct *construct,
                                         const struct mapping *mapping)
 {
-    return unlikely(mapping->filler) && mapping->filler != construct->queue;
+    return unlikely(mapping->filler) && mapping->filler != construct->queue->number;
 }
 
 /* Whether the construct must wait before it uses a mapping that it has found. One that is behind

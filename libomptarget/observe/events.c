@@ -86,9 +86,21 @@ void event_work_retired(const struct construct *construct)
         connector_work_retired(construct);
 }
 
-bool events_watch_tasks(void)
+enum task_watch events_task_watch(void)
 {
-    return FERRY_OMPT_SUPPORT && connector_watches_tasks();
+    return FERRY_OMPT_SUPPORT ? connector_task_watch() : TASKS_UNWATCHED;
+}
+
+void event_job_created(struct job *job, struct dependences dependences, const void *return_address)
+{
+    if (HAS_TOOL())
+        connector_job_created(job, dependences, return_address);
+}
+
+void event_own_task_follows(const struct job *job)
+{
+    if (HAS_TOOL())
+        connector_own_task_follows(job);
 }
 
 void event_items_located(const struct construct *construct)
@@ -113,6 +125,11 @@ void event_mappings_removed(const struct construct *construct)
         log_mappings_removed(construct);
     if (HAS_ACTIVITY(construct))
         connector_mappings_removed(construct);
+}
+
+bool events_read_downloads(const struct activity *activity)
+{
+    return FERRY_OMPT_SUPPORT && activity && connector_reads_downloads(activity);
 }
 
 void event_copies_begin(const struct construct *construct, const struct copy_group *group)

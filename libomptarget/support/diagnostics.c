@@ -16,7 +16,7 @@ static pthread_key_t latest_failure;
 __attribute__((constructor(101))) static void create_key(void)
 {
     if (pthread_key_create(&latest_failure, free) != 0)
-        or_die(NULL);
+        out_of_host_memory("the process has no thread-specific keys left");
 }
 
 enum ferry_status(fail)(enum ferry_status status, const char *format, ...)
@@ -68,4 +68,9 @@ void die(const char *format, ...)
         va_end(arguments);
     }
     ending_continue();
+}
+
+void out_of_host_memory(const char *cause)
+{
+    die("the host is out of memory%s%s", cause ? ": " : "", cause ? cause : "");
 }

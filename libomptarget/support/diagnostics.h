@@ -15,14 +15,17 @@ const char *failure(void);
 
 COLD PRINTF_LIKE(1) void warn(const char *format, ...);
 
-/* Prints the message and exits with status 1, as ending.h describes. */
+/* Prints the message and exits with status 1, as ending.h describes. For abi/. */
 COLD PRINTF_LIKE(1) __attribute__((noreturn)) void die(const char *format, ...);
+
+/* The one failure that any layer may end the program for. `cause` may be NULL. */
+COLD __attribute__((noreturn)) void out_of_host_memory(const char *cause);
 
 /* Passes on the result of an allocation of the core's own bookkeeping, or dies if it is NULL. */
 static inline __attribute__((returns_nonnull)) void *or_die(void *allocation)
 {
     if (unlikely(!allocation))
-        die("the host is out of memory");
+        out_of_host_memory(NULL);
     return allocation;
 }
 

@@ -28,7 +28,6 @@ enum kmp_task_flag {
     KMP_TASK_TIED = 0x01,
     KMP_TASK_HAS_DESTRUCTORS = 0x08,
     KMP_TASK_DETACHABLE = 0x40,
-    KMP_TASK_TARGET = 1 << 23, /* all that it changes is what a tool is told */
 };
 
 struct kmp_task;

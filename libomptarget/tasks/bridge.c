@@ -1,10 +1,10 @@
 #include "tasks/bridge.h"
 
-#include "launch/events.h"
 #include "support/diagnostics.h"
 #include "support/ending.h"
 #include "support/waiting.h"
 #include "tasks/chains.h"
+#include "tasks/events.h"
 #include "tasks/graph.h"
 #include "tasks/libomp_entries.h"
 #include "tasks/run.h"
@@ -37,6 +37,7 @@ static void create_sentinel(const struct __tgt_ident *ident, int32_t thread, str
     struct kmp_task *task = __kmpc_omp_task_alloc(ident, thread, KMP_TASK_DETACHABLE, sizeof *task,
                                                   sizeof(struct batch *), start_sentinel);
     __atomic_store_n((struct batch **)task->shared, batch, __ATOMIC_RELEASE);
+    event_own_task_follows(NULL);
     LIBOMP(__kmpc_omp_task)(ident, thread, task);
 }
 
@@ -68,16 +69,17 @@ static int32_t start_shadow(int32_t thread, struct kmp_task *task)
 }
 
 /* The shadow must be counted in its batch already. */
-static struct kmp_task *create_shadow(const struct __tgt_ident *ident, int32_t thread,
-                                      int32_t flags, struct shadow shadow)
+static void create_shadow(const struct __tgt_ident *ident, int32_t thread, struct shadow shadow,
+                          struct kmp_dependence dependence)
 {
-    struct kmp_task *task = __kmpc_omp_task_alloc(ident, thread, flags | KMP_TASK_DETACHABLE,
-                                                  sizeof *task, sizeof(void *), start_shadow);
+    struct kmp_task *task = __kmpc_omp_task_alloc(ident, thread, KMP_TASK_DETACHABLE, sizeof *task,
+                                                  sizeof(void *), start_shadow);
     struct shadow *record = or_die(malloc(sizeof *record));
     *record = shadow;
     record->event = __kmpc_task_allow_completion_event(ident, thread, task);
     __atomic_store_n((struct shadow **)task->shared, record, __ATOMIC_RELEASE);
-    return task;
+    event_own_task_follows(NULL);
+    LIBOMP(__kmpc_omp_task_with_deps)(ident, thread, task, 1, &dependence, 0, NULL);
 }
 
 static bool has_no_due_shadows(const struct scope *scope)
@@ -121,11 +123,10 @@ void bridge_watch_thread_end(void)
     is_watched = true;
 }
 
-struct kmp_task *bridge_submit(struct job *job, int32_t thread, struct dependences dependences)
+void bridge_submit(struct job *job, int32_t thread, struct dependences dependences)
 {
     struct scope *scope = job->scope;
     const struct __tgt_ident *ident = job->ident;
-    bool has_shadow = job->is_known_to_libomp = events_watch_tasks();
     job->default_device = omp_get_default_device();
     job->float_modes = ferry_get_float_modes();
 
@@ -136,9 +137,7 @@ struct kmp_task *bridge_submit(struct job *job, int32_t thread, struct dependenc
         scope->open_batch->scope = scope;
         COUNT_UP(&scope->batch_count, 1);
     }
-    struct shadow shadow = {.job = job_refer(job), .batch = scope->open_batch};
-    job->batch = shadow.batch;
-    COUNT_UP(&shadow.batch->unfinished, has_shadow);
+    struct batch *batch = job->batch = scope->open_batch;
     atomic_store_explicit(&scope->is_awaited, false, memory_order_relaxed);
     bool had_ready_job = scope->first_ready != NULL;
     graph_add(job, dependences);
@@ -149,8 +148,7 @@ struct kmp_task *bridge_submit(struct job *job, int32_t thread, struct dependenc
     if (needs_runner)
         runners_call();
     if (needs_sentinel)
-        create_sentinel(ident, thread, shadow.batch);
-    return has_shadow ? create_shadow(ident, thread, KMP_TASK_TARGET, shadow) : NULL;
+        create_sentinel(ident, thread, batch);
 }
 
 static void announce_job(struct scope *scope, int32_t thread, struct job_reference reference,
@@ -162,17 +160,15 @@ static void announce_job(struct scope *scope, int32_t thread, struct job_referen
     const struct __tgt_ident *ident = NULL;
     lock_take(&scope->lock);
     struct job *job = job_if_unfinished(reference);
-    if (job)
+    if (job) {
         job->is_wanted = true;
-    if (job && !job->is_known_to_libomp) {
         shadow.batch = job->batch;
         ident = job->ident;
         COUNT_UP(&job->batch->unfinished, 1);
     }
     lock_release(&scope->lock);
     if (shadow.batch)
-        LIBOMP(__kmpc_omp_task_with_deps)(ident, thread, create_shadow(ident, thread, 0, shadow), 1,
-                                          &dependence, 0, NULL);
+        create_shadow(ident, thread, shadow, dependence);
 }
 
 /* From here on libomp orders the tasks that name the address, target tasks included. */

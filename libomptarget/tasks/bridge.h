@@ -17,9 +17,8 @@ enum { SENTINEL_TAG = 1 };
 /* For a thread that has a scope. Its jobs are then finished before it ends or exits. */
 void bridge_watch_thread_end(void);
 
-/* Hands the job to the scheduler. If a tool watches tasks, returns a shadow for the caller to give
- * libomp with the same dependences, so that the tool sees a target task. */
-struct kmp_task *bridge_submit(struct job *job, int32_t thread, struct dependences dependences);
+/* Hands the job to the scheduler. */
+void bridge_submit(struct job *job, int32_t thread, struct dependences dependences);
 
 /* Before libomp is given a task with these dependences: tells it of the jobs that concern those. */
 void bridge_announce(struct scope *scope, int32_t thread, struct dependences dependences);

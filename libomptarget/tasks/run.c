@@ -1,6 +1,7 @@
 #include "tasks/run.h"
 
 #include "tasks/chains.h"
+#include "tasks/events.h"
 #include "tasks/graph.h"
 #include "tasks/runners.h"
 
@@ -37,8 +38,10 @@ static void run_in_own_task(struct run *run)
 {
     struct job *job = run->job;
     int32_t thread = __kmpc_global_thread_num(job->ident);
-    struct kmp_task *task =
-        __kmpc_omp_task_alloc(job->ident, thread, KMP_TASK_TIED, sizeof *task, 0, NULL);
+    struct kmp_task *task = __kmpc_omp_task_alloc(
+        job->ident, thread, KMP_TASK_TIED, sizeof *task, 0, NULL);
+    if (unlikely(job->is_watched))
+        event_own_task_follows(job);
     __kmpc_omp_task_begin_if0(job->ident, thread, task);
     run->context = current_context(thread);
     omp_set_default_device(job->default_device);
@@ -106,7 +109,7 @@ static void run_job(struct job *job)
         runners_call();
 
     innermost = &run;
-    if (job->flags & TASK_IS_ROUTINE)
+    if ((job->flags & TASK_IS_ROUTINE) && !job->is_watched)
         job->task->function(0, job->task);
     else
         run_in_own_task(&run);

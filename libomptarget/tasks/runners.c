@@ -191,7 +191,7 @@ static bool start_runner(void)
         return true;
     atomic_fetch_sub(&runner_count, 1);
     if (others == 0)
-        or_die(NULL);
+        out_of_host_memory("no thread can be started for nowait constructs");
     return false;
 }
 

@@ -92,6 +92,7 @@ struct job *job_create(struct scope *scope, size_t task_bytes, size_t shared_byt
     else
         job = or_die(calloc(1, sizeof *job));
     job->scope = scope;
+    job->task_bytes = task_bytes;
     size_t shared_offset = align_up(task_bytes, sizeof(void *));
     size_t bytes = align_up(shared_offset + shared_bytes, CACHE_LINE_BYTES);
     if (unlikely(bytes > job->task_capacity)) {
@@ -113,7 +114,7 @@ void job_recycle(struct job *job)
         job->task_capacity = 0;
     }
     job->state = JOB_BLOCKED;
-    job->is_wanted = job->is_open = job->involves_kernel = job->is_known_to_libomp = false;
+    job->is_wanted = job->is_open = job->involves_kernel = false;
     job->chain = NULL;
     job->successors.count = job->predecessors.count = job->shadows.count = 0;
     job->next = job->scope->free_jobs;

@@ -30,17 +30,19 @@ struct job {
 
     /* What the compiler sees. */
     struct kmp_task *task;
+    size_t task_bytes; /* with its private variables */
     size_t task_capacity;
     const struct __tgt_ident *ident;
     int32_t flags; /* enum kmp_task_flag */
     int default_device;
     struct ferry_float_modes float_modes;
+    uint64_t tool_data;
 
     uint8_t state;        /* enum job_state */
     bool is_wanted;       /* something waits for this job in particular */
     bool is_open;         /* its successors may go behind it on the device */
     bool involves_kernel; /* it is a region, or was submitted behind one */
-    bool is_known_to_libomp;
+    bool is_watched;      /* by a tool */
     uint32_t unfinished;  /* predecessors */
     uint32_t unsubmitted; /* those of them that are not open */
     struct chain *chain;

@@ -105,7 +105,7 @@ static enum ferry_status retire_through(struct ferry_queue *queue, uint64_t numb
 static void look_for_failed_copy(struct ferry_queue *queue)
 {
     hsa_signal_value_t value = 0;
-    for (uint64_t number = queue->completed + 1; value == 0 && number <= queue->submitted; number++)
+    for (uint64_t number = queue->completed + 1; value == 0 && number <= queue->last_copy; number++)
         value = hsa.hsa_signal_load_scacquire(step_at(queue, number)->signal);
     if (value < 0)
         fault_record("a copy to or from the GPU failed");
@@ -171,6 +171,7 @@ static void commit_step(struct ferry_queue *queue, bool is_packet)
 void queue_commit_copy(struct ferry_queue *queue)
 {
     commit_step(queue, false);
+    queue->last_copy = queue->submitted;
 }
 
 enum ferry_status queue_submit_packet(struct ferry_queue *queue, hsa_packet_type_t type,

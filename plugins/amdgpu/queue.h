@@ -41,6 +41,7 @@ struct ferry_queue {
     uint64_t submitted;
     uint64_t completed; /* as far as the host has seen */
     uint64_t ring_start;
+    uint64_t last_copy;
     bool last_is_packet;
     bool lent_to_user;
     uint64_t user_marker; /* the step that an unfinished wait put behind the user's packets */

@@ -49,7 +49,8 @@ struct clock_anchor {
 };
 
 struct ticket_slot {
-    CUevent events[2]; /* untimed and timed, each made at first use */
+    CUevent event;       /* `timed_event`, or one of the queue's `plain_events` */
+    CUevent timed_event; /* made at first use */
     bool timed;
     const struct clock_anchor *anchor;
 };
@@ -72,6 +73,9 @@ struct ferry_queue {
     bool batch_refused;
     CUevent sleep_event;
     uint64_t last_ticket;
+    /* This ring restarts whenever the queue runs dry, so a queue that is mostly idle makes few. */
+    uint64_t dry_ticket;
+    CUevent plain_events[FERRY_TICKET_WINDOW];
     struct ticket_slot tickets[FERRY_TICKET_WINDOW];
     /* A ticket adds at most one anchor, so none is reused while a live ticket refers to it. */
     CUstream anchor_stream;

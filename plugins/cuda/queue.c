@@ -32,8 +32,8 @@ void cuda_destroy_queue(struct ferry_queue *queue)
 {
     if (driver_allows_cleanup()) {
         for (size_t i = 0; i < FERRY_TICKET_WINDOW; i++) {
-            destroy_event(queue->tickets[i].events[false]);
-            destroy_event(queue->tickets[i].events[true]);
+            destroy_event(queue->plain_events[i]);
+            destroy_event(queue->tickets[i].timed_event);
             destroy_event(queue->anchors[i].event);
         }
         destroy_event(queue->sleep_event);
@@ -85,7 +85,10 @@ enum ferry_status cuda_mark(struct ferry_queue *queue, bool timed, uint64_t *tic
     if (timed)
         TRY(recent_anchor(queue, &slot->anchor));
     unsigned flags = CU_EVENT_BLOCKING_SYNC | (timed ? 0 : CU_EVENT_DISABLE_TIMING);
-    TRY(record_event(&slot->events[timed], flags, queue->stream));
+    size_t since_dry = (queue->last_ticket - queue->dry_ticket) % FERRY_TICKET_WINDOW;
+    CUevent *event = timed ? &slot->timed_event : &queue->plain_events[since_dry];
+    TRY(record_event(event, flags, queue->stream));
+    slot->event = *event;
     slot->timed = timed;
     *ticket = ++queue->last_ticket;
     return FERRY_OK;
@@ -96,7 +99,9 @@ enum ferry_status cuda_follow(struct ferry_queue *queue, struct ferry_queue *lea
                               uint64_t ticket)
 {
     const struct ticket_slot *slot = &leader->tickets[ticket % FERRY_TICKET_WINDOW];
-    return CUDA_CALL(cuStreamWaitEvent, queue->stream, slot->events[slot->timed], 0);
+    return ticket <= leader->dry_ticket
+               ? FERRY_OK
+               : CUDA_CALL(cuStreamWaitEvent, queue->stream, slot->event, 0);
 }
 
 /* What kernels print, failed assertions included, reaches the host in a call that synchronises;
@@ -139,10 +144,11 @@ enum ferry_status cuda_wait(struct ferry_queue *queue, uint64_t ticket, enum fer
 {
     if (ticket != FERRY_TICKET_ALL) {
         const struct ticket_slot *slot = &queue->tickets[ticket % FERRY_TICKET_WINDOW];
-        return wait_for_event(queue, slot->events[slot->timed], mode);
+        return ticket <= queue->dry_ticket ? FERRY_OK : wait_for_event(queue, slot->event, mode);
     }
     TRY(wait_for_stream(queue, mode));
     queue->may_have_printed = false;
+    queue->dry_ticket = queue->last_ticket;
     return FERRY_OK;
 }
 
@@ -152,7 +158,7 @@ enum ferry_status cuda_ticket_time(struct ferry_queue *queue, uint64_t ticket, u
     if (!slot->timed)
         return FAIL(FERRY_INVALID, "ticket %llu was not timed", (unsigned long long)ticket);
     float elapsed_ms;
-    TRY(CUDA_CALL(cuEventElapsedTime, &elapsed_ms, slot->anchor->event, slot->events[true]));
+    TRY(CUDA_CALL(cuEventElapsedTime, &elapsed_ms, slot->anchor->event, slot->timed_event));
     /* The anchor's host time is late by the time it took to notice the event. */
     uint64_t estimate_ns = slot->anchor->time_ns + (uint64_t)(int64_t)(elapsed_ms * 1e6);
     uint64_t now_ns = monotonic_ns();

@@ -9,6 +9,7 @@
 
 #define ADD(counter, change) __atomic_add_fetch(&fake.counter, change, __ATOMIC_RELAXED)
 #define MAY_FAIL()                          \
+    note_call(__func__);                    \
     if (ADD(calls, 1) == fake.failing_call) \
     return core->fail(fake.failure, "%s failed on demand", __func__)
 #define OR_OUT_OF_MEMORY(succeeded) \
@@ -52,6 +53,12 @@ static pthread_mutex_t pinned_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct pinned_range {
     const char *begin, *end;
 } pinned[256];
+
+static void note_call(const char *operation)
+{
+    if (fake.during_call)
+        fake.during_call(operation);
+}
 
 static bool is_immediate(void)
 {
@@ -208,6 +215,7 @@ static enum ferry_status allocate(struct ferry_device *device, enum ferry_memory
 static void release(struct ferry_device *device, enum ferry_memory_kind kind, void *address,
                     size_t bytes)
 {
+    note_call(__func__);
     assert(is_immediate() || device == active);
     if (kind == FERRY_MEMORY_PINNED)
         replace_pinned(address, NULL, 0);
@@ -228,6 +236,7 @@ static enum ferry_status lock_host(struct ferry_device *device, void *address, s
 
 static void unlock_host(struct ferry_device *device, void *address)
 {
+    note_call(__func__);
     (void)device;
     replace_pinned(address, NULL, 0);
     ADD(live_objects, -1);

@@ -19,6 +19,7 @@ struct fake {
     struct kernel_configuration configuration; /* of every kernel; with mode 0 they are bare */
     uint64_t failing_call;                     /* the value of `calls` that fails; 0 for none */
     enum ferry_status failure;
+    void (*during_call)(const char *operation);
     bool stalled; /* polls find nothing complete */
 
     uint64_t calls; /* to operations that can fail, but for polls that answer FERRY_PENDING */

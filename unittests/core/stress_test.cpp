@@ -4,6 +4,7 @@
 #include <chrono>
 #include <future>
 #include <numeric>
+#include <set>
 #include <sys/resource.h>
 #include <thread>
 
@@ -392,6 +393,49 @@ void fail_each_in_turn(const char *device, const std::vector<std::string> &cause
         printf("%s: %d failures in %s\n", device, static_cast<int>(nth - 1),
                of_constructs ? "constructs" : "routines");
     }
+}
+
+/* The question would wait for ever if its thread held the table's lock. */
+TEST(Locks, NoneOfATableIsHeldInADriver)
+{
+    expect_success([] {
+        setenv("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0", 1);
+        load_library("fake");
+        static Scenario scenario;
+        static std::set<std::string> seen;
+        EXPECT_TRUE(scenario.run_routines());
+        fake.during_call = [](const char *operation) {
+            seen.insert(operation);
+            for (int device = 0; device < 2; device++)
+                EXPECT_FALSE(omp_target_is_present(&seen, device));
+        };
+        alarm(20);
+        EXPECT_TRUE(scenario.run_constructs() && scenario.run_routines());
+        fake.during_call = nullptr;
+        for (const char *operation : {"allocate", "release", "lock_host", "unlock_host", "copy"})
+            EXPECT_EQ(seen.count(operation), 1U) << operation;
+    });
+}
+
+TEST(Locks, DataMayLeaveWhileTheDriverAllocates)
+{
+    expect_success([] {
+        setenv("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0", 1);
+        load_library("fake");
+        static uint64_t found = 1, created = 1;
+        Maps().add(found, TO).enter();
+        found = 5;
+        fake.during_call = [](const char *operation) {
+            if (strcmp(operation, "allocate") != 0)
+                return;
+            fake.during_call = nullptr;
+            EXPECT_FALSE(omp_target_is_present(&created, 0));
+            Maps().add(found, ALLOC).exit();
+        };
+        Maps().add(found, TOFROM | PARAM).add(created, TOFROM).launch(increment_id);
+        EXPECT_EQ(found, 6U);
+        EXPECT_FALSE(omp_target_is_present(&found, 0) || omp_target_is_present(&created, 0));
+    });
 }
 
 TEST(Failures, OfEachPluginCall)

@@ -36,8 +36,18 @@ def calls(kernel):
     return [name for name in callees if not name.startswith("llvm.")]
 
 
-def blocks_with(kernel, pattern):
-    return [block for block in kernel.split("\n\n") if re.search(pattern, block)]
+def blocks_without_parcel(kernel):
+    """The blocks that a launch with no parcel can reach."""
+    tag = re.search(r"(%\w+) = and i64 %\w+, 3\n", kernel)[1]
+    has_parcel = re.search(rf"(%\w+) = icmp eq i64 {tag}, 1\n", kernel)[1]
+    kernel = re.sub(rf"br i1 {has_parcel}, label %[\w.]+,", "br", kernel)
+    entry, *others = kernel.split("\n\n")
+    unvisited = {block.split(":")[0]: block for block in others}
+    reached = [entry]
+    for block in reached:
+        labels = re.findall(r"label %([\w.]+)", block)
+        reached += filter(None, (unvisited.pop(label, None) for label in labels))
+    return reached
 
 
 class Code(unittest.TestCase):
@@ -48,7 +58,9 @@ class Code(unittest.TestCase):
         for name in ("saxpy", "thread_numbers"):
             self.assertNotIn("addrspace(3)", kernels[name], name)
         # One barrier after the loop, rather than any for each chunk.
-        self.assertLessEqual(len(blocks_with(kernels["saxpy"], "barrier")), 1)
+        blocks = blocks_without_parcel(kernels["saxpy"])
+        self.assertTrue(any("fmul" in block or "fma" in block for block in blocks))
+        self.assertLessEqual(sum("barrier" in block for block in blocks), 1)
         # These two show that the checks above can fail.
         self.assertIn("addrspace(3)", kernels["dot"])
         self.assertIn("malloc", calls(kernels["sets_threads"]))

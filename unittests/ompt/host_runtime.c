@@ -2,6 +2,9 @@
 #include "tool.h"
 
 #include <unistd.h>
+#ifdef ON_SIMULATOR
+#include "ferry_sim.h"
+#endif
 
 enum { HIDDEN_HELPERS = 8, MARK = 0x5eed };
 
@@ -65,19 +68,34 @@ static void check_target_task(ompt_target_t kind, ompt_scope_endpoint_t endpoint
     regions_checked++;
 }
 
-static void run_target_task(void)
+static void create_target_task(void)
 {
-    SET_CALLBACK(ompt_callback_thread_begin, on_thread_begin);
-    SET_CALLBACK(ompt_callback_task_create, on_task_create);
     volatile long opaque = MARK;
     long value = opaque, result = 0;
 #pragma omp target nowait firstprivate(value) map(from : result)
     result = value;
 #pragma omp taskwait
-    CHECK(result == MARK && target_tasks == 1);
-    for (int tries = 0; threads_begun < HIDDEN_HELPERS && tries < 5000; tries++)
-        usleep(1000);
-    CHECK_EQUAL(threads_begun, HIDDEN_HELPERS);
+    CHECK_EQUAL(result, MARK);
+}
+
+/* A target task within an explicit task is libomp's. */
+static void run_target_task(bool is_libomps)
+{
+    SET_CALLBACK(ompt_callback_thread_begin, on_thread_begin);
+    SET_CALLBACK(ompt_callback_task_create, on_task_create);
+    target_tasks = 0;
+    if (is_libomps) {
+#pragma omp task
+        create_target_task();
+#pragma omp taskwait
+        for (int tries = 0; threads_begun < HIDDEN_HELPERS && tries < 5000; tries++)
+            usleep(1000);
+        CHECK_EQUAL(threads_begun, HIDDEN_HELPERS);
+    } else {
+        has_begun = true; /* this thread may run it */
+        create_target_task();
+    }
+    CHECK_EQUAL(target_tasks, 1);
 }
 
 /* The tool sees the host's barriers, and none of those inside a region, as on a GPU. */
@@ -154,8 +172,9 @@ void test_host_runtime(void)
     check_barrier_kinds(); /* first, since the helper threads have barriers of their own */
     SET_CALLBACK(ompt_callback_sync_region, NULL);
     SET_CALLBACK(ompt_callback_target, check_target_task);
-    run_target_task();
-    CHECK_EQUAL(regions_checked, 2);
+    run_target_task(true);
+    run_target_task(false);
+    CHECK_EQUAL(regions_checked, 4);
     SET_CALLBACK(ompt_callback_target, NULL);
     offload_from_nested_places();
 }
@@ -231,7 +250,80 @@ void test_unfinished_task(void)
 {
     SET_CALLBACK(ompt_callback_task_schedule, on_task_schedule);
     tool.on_device_initialize = trace_everything;
-    run_target_task();
+    run_target_task(true);
     CHECK(switches_away > 0);
     CHECK_EQUAL(flush_and_count_records(), 6);
+}
+
+enum { CHAIN_LENGTH = 300 };
+
+static atomic_int tasks_created, tasks_started, tasks_completed, dependences_seen, edges_seen;
+static _Thread_local ompt_data_t *running_task;
+
+static void number_task(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_t *task,
+                        int flags, int has_dependences, const void *code)
+{
+    CHECK(parent && frame && has_dependences);
+    if (flags & ompt_task_taskwait)
+        return;
+    task->value = (uint64_t)++tasks_created;
+    CHECK_EQUAL(!(flags & ompt_task_target), task->value > CHAIN_LENGTH);
+    check_is_in_program(code);
+}
+
+/* Each task is started once and then completes, in the order of the chain, and no other is seen. */
+static void follow_task(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
+{
+    if (status == ompt_task_complete) {
+        CHECK(prior == running_task && next->value == 0);
+        tasks_completed++;
+    } else {
+        CHECK_EQUAL(prior->value, 0);
+        CHECK_EQUAL(next->value, ++tasks_started);
+        running_task = next;
+    }
+}
+
+static void count_dependences(ompt_data_t *task, const ompt_dependence_t *list, int count)
+{
+    CHECK(task->value > 0 && count == 1 && list->dependence_type == ompt_dependence_type_inout);
+    dependences_seen++;
+}
+
+static void count_edge(ompt_data_t *source, ompt_data_t *sink)
+{
+    CHECK_EQUAL(source->value + 1, sink->value);
+    edges_seen++;
+}
+
+/* Ferry schedules these itself, and a tool sees them as if libomp had. */
+void test_task_chain(void)
+{
+    SET_CALLBACK(ompt_callback_task_create, number_task);
+    SET_CALLBACK(ompt_callback_task_schedule, follow_task);
+    SET_CALLBACK(ompt_callback_dependences, count_dependences);
+    SET_CALLBACK(ompt_callback_task_dependence, count_edge);
+    tool.on_device_initialize = trace_everything;
+    static int count;
+#pragma omp target data map(count)
+    {
+#ifdef ON_SIMULATOR
+        ferry_sim_reset_calls();
+#endif
+        for (int i = 0; i < CHAIN_LENGTH; i++) {
+#pragma omp target nowait depend(inout : count) map(count)
+            count++;
+        }
+#pragma omp task depend(inout : count)
+        CHECK_EQUAL(tasks_completed, CHAIN_LENGTH);
+#pragma omp taskwait
+#ifdef ON_SIMULATOR
+        CHECK(ferry_sim_waits() < CHAIN_LENGTH / 10);
+#endif
+    }
+    CHECK_EQUAL(count, CHAIN_LENGTH);
+    CHECK(tasks_created == CHAIN_LENGTH + 1 && tasks_completed == tasks_created);
+    CHECK(dependences_seen == tasks_created && edges_seen > 0);
+    /* The data construct has two ends, each with two records and two operations. */
+    CHECK_EQUAL(flush_and_count_records(), 3 * CHAIN_LENGTH + 8);
 }

@@ -17,6 +17,7 @@ static const struct {
     {"silent", test_silent},
     {"host-runtime", test_host_runtime},
     {"frames", test_frames},
+    {"task-chain", test_task_chain},
 #ifdef ON_SIMULATOR
     {"asynchrony", test_asynchrony},
     {"many-tickets", test_many_tickets},

@@ -74,5 +74,6 @@ void test_silent(void);
 void test_host_runtime(void);
 void test_frames(void);
 void test_unfinished_task(void);
+void test_task_chain(void);
 
 #endif

@@ -14,6 +14,12 @@ extern "C" {
 /* Calls since the last reset to driver functions whose names match a shell pattern, such as "*" or
  * "cuMemAlloc*". Names carry no _v2 suffix. The repeated polls of one wait count once. */
 uint64_t ferry_sim_calls(const char *pattern);
+/* Those of them that ask whether work is complete, or wait for it. */
+static inline uint64_t ferry_sim_waits(void)
+{
+    return ferry_sim_calls("cu*Query") + ferry_sim_calls("cu*Synchronize") +
+           ferry_sim_calls("hsa_signal_load*") + ferry_sim_calls("hsa_signal_wait*");
+}
 void ferry_sim_reset_calls(void);
 /* Lists the counts on standard error. */
 void ferry_sim_print_calls(void);

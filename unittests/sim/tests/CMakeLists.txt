@@ -25,11 +25,16 @@ set(programs ${CMAKE_CURRENT_SOURCE_DIR}/programs)
 
 # Limits for an empty region, a scalar, three 1 MB arrays and a teams reduction. LLVM 19 makes 2, 9,
 # 23 and 11 CUDA calls, and 5, 16, 38 and 21 HSA calls.
-add_sim_test(driver-calls.sm_90 ${run} sm_90 ${programs}/driver_calls.c -O2 -- 3 5 11 5)
-add_sim_test(driver-calls.gfx90a ${run} gfx90a ${programs}/driver_calls.c -O2 -- 5 8 19 10)
+add_sim_test(driver-calls.sm_90 ${run} sm_90 ${programs}/driver_calls.c -O2 -- 3 3 11 3)
+add_sim_test(driver-calls.gfx90a ${run} gfx90a ${programs}/driver_calls.c -O2 -- 5 5 19 5)
 
 foreach(architecture sm_90 gfx90a)
     add_sim_test(overlap.${architecture} ${run} ${architecture} ${programs}/overlap.c -O2)
+    set(pipelines ${run} ${architecture} ${programs}/pipelines.c -O2 -g -fopenmp-version=51)
+    add_sim_test(pipelines.${architecture} ${pipelines})
+    add_sim_test(pipeline-fails.${architecture} ${pipelines} -- fail)
+    set_tests_properties(sim/pipeline-fails.${architecture} PROPERTIES PASS_REGULAR_EXPRESSION
+                         "ferry: error: [^\n]*pipelines.c:[0-9]+: [^\n]*failed")
     add_sim_test(unified.${architecture} ${run} ${architecture} --unified ${programs}/unified.c)
     # LLVM's host library was written for real drivers, so it is a check on the stand-ins.
     add_sim_test(llvm-host.${architecture} ${run} ${architecture} --host llvm
