@@ -78,7 +78,7 @@ static bool has_parcel(const struct launch_environment *launch)
     return ((uintptr_t)launch & PARCEL_TAG_MASK) == PARCEL_TAG;
 }
 
-static void team_start(const struct kernel_configuration *kernel, struct launch_environment *launch)
+static void team_start(const struct kernel_configuration *kernel)
 {
     team_mode = kernel->mode;
     team_phase = PHASE_SERIAL;
@@ -86,7 +86,6 @@ static void team_start(const struct kernel_configuration *kernel, struct launch_
     team_in_chunk_loop = false;
     team_loop_is_serial = false;
     team_threads_asked = 0;
-    team_launch_argument = launch;
     team_settings.allocator = OMP_DEFAULT_MEM_ALLOC;
     team_settings.schedule = OMP_SCHED_STATIC;
     team_settings.chunk = 1;
@@ -124,9 +123,11 @@ ALWAYS_INLINE int32_t __kmpc_target_init(const struct kernel_configuration *kern
     if (kernel->may_nest)
         team_levels[thread] = runs_user_code ? 0 : 1;
     if (runs_user_code) {
-        team_start(kernel, launch);
+        team_start(kernel);
         if (is_spmd)
             __kmpc_barrier_simple_spmd(NULL, 0);
+        /* This never changes, so it need not come before the barrier, where it would keep that. */
+        team_launch_argument = launch;
         if (__builtin_expect(has_parcel(launch), 0)) {
             if (!is_spmd || thread == 0)
                 parcel_begin_team(launch_without_tag(launch));

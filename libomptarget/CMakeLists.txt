@@ -14,7 +14,7 @@ set(core_sources
     registry/environment.c registry/image_kind.c registry/kernel.c registry/module.c
     registry/offer.c registry/registry.c
     support/arena.c support/box.c support/cores.c support/diagnostics.c support/ending.c
-    support/host_copy.c support/index.c support/memo.c support/pace.c support/settings.c
+    support/host_copy.c support/index.c support/lock.c support/memo.c support/pace.c support/settings.c
     support/source.c support/vector.c support/waiting.c support/workers.c
     tasks/bridge.c tasks/chains.c tasks/graph.c tasks/libomp_entries.c tasks/places.c tasks/run.c
     tasks/runners.c tasks/scopes.c)

@@ -4,7 +4,7 @@
 #ifndef FERRY_SUPPORT_LOCK_H
 #define FERRY_SUPPORT_LOCK_H
 
-#include <ferry/processor.h>
+#include "support/basics.h"
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -13,11 +13,12 @@ struct lock {
     atomic_bool is_taken; /* a hint, read without the mutex */
 };
 
+COLD void lock_stand_back(const struct lock *lock);
+
 static inline void lock_take(struct lock *lock)
 {
-    enum { SPINS = 200 };
-    for (int i = 0; i < SPINS && atomic_load_explicit(&lock->is_taken, memory_order_relaxed); i++)
-        ferry_relax();
+    if (unlikely(atomic_load_explicit(&lock->is_taken, memory_order_relaxed)))
+        lock_stand_back(lock);
     pthread_mutex_lock(&lock->mutex);
     atomic_store_explicit(&lock->is_taken, true, memory_order_relaxed);
 }

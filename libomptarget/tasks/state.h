@@ -8,6 +8,7 @@
 #include "launch/backlog.h"
 #include "support/libomp.h"
 #include "support/lock.h"
+#include <ferry/processor.h>
 
 enum job_state {
     JOB_BLOCKED,

@@ -26,10 +26,10 @@ endif()
 function(add_program_test name source)
     add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run --build ${PROJECT_BINARY_DIR}
              ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${source} ${sanitizer_flags})
-    # A program may ask malloc for too much on purpose.
+    # A program may ask malloc for too much on purpose, and a child may start worker threads.
     set(lenient path_list_append:allocator_may_return_null=1)
     set_tests_properties(${name} PROPERTIES LABELS programs ENVIRONMENT "${sanitizer_settings}"
-                         ENVIRONMENT_MODIFICATION "ASAN_OPTIONS=${lenient};TSAN_OPTIONS=${lenient}")
+                         ENVIRONMENT_MODIFICATION "ASAN_OPTIONS=${lenient};TSAN_OPTIONS=${lenient}:die_after_fork=0")
 endfunction()
 
 foreach(source ${programs})

@@ -61,11 +61,7 @@ static void regions_keep_their_controls_to_themselves(void)
     CHECK_EQUAL(omp_get_max_threads(), before);
 }
 
-/* libomp reuses a finished task's storage through an allocator that ThreadSanitizer cannot see, so
- * filling in the next task would look like a race with the last one's reads. */
-#define CREATES_TASKS __attribute__((noinline, no_sanitize("thread")))
-
-CREATES_TASKS static void deferred_regions_follow_their_dependences(void)
+static void deferred_regions_follow_their_dependences(void)
 {
     enum { LANES = 8, STEPS = 1000 };
     unsigned lanes[LANES], wanted[LANES];
@@ -84,7 +80,7 @@ CREATES_TASKS static void deferred_regions_follow_their_dependences(void)
         CHECK_EQUAL(lanes[i], wanted[i]);
 }
 
-CREATES_TASKS static void data_constructs_can_be_deferred(void)
+static void data_constructs_can_be_deferred(void)
 {
     int a[100] = {1};
 #pragma omp target enter data map(to : a) nowait depend(out : a)
@@ -101,7 +97,7 @@ CREATES_TASKS static void data_constructs_can_be_deferred(void)
     CHECK(a[3] == 4 && !is_present(a));
 }
 
-CREATES_TASKS static void routines_can_be_deferred(void)
+static void routines_can_be_deferred(void)
 {
     unsigned char in[64] = {0}, out[64] = {0}, *block = omp_target_alloc(64, 0);
     const size_t volume[] = {8, 1}, shape[] = {8, 8}, origin[] = {0, 0};
