@@ -58,13 +58,16 @@ static inline void release(const struct run *run, struct lane *lane)
         lane_release(lane);
 }
 
-/* For a construct in a task of libomp's: where to leave its lane for libomp to poll, or NULL. */
+/* For a construct in a task of libomp's: where to leave its lane for libomp to poll, or NULL. In a
+ * team of one thread libomp may have no record of the task, and would not wait for it. */
 static void **find_handle(struct lane *lane)
 {
+    if (!lane->queue.busy || !libomp.can_poll || libomp.has_lost_helpers ||
+        omp_get_num_threads() == 1)
+        return NULL;
     int32_t thread = __kmpc_global_thread_num(NULL);
-    void **handle = lane->queue.busy && libomp.can_poll && __kmpc_omp_has_task_team(thread)
-                        ? __kmpc_omp_get_target_async_handle_ptr(thread)
-                        : NULL;
+    void **handle =
+        __kmpc_omp_has_task_team(thread) ? __kmpc_omp_get_target_async_handle_ptr(thread) : NULL;
     return handle && backlog_begin(lane) ? handle : NULL;
 }
 

@@ -12,6 +12,7 @@
 #include "tasks/scopes.h"
 #include <dlfcn.h>
 #include <ferry/ordering.h>
+#include <limits.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -42,16 +43,38 @@ static inline struct scope *obtain_scope(int32_t thread)
     return scope;
 }
 
+/* libomp stops its helper threads for good when a thread that it knows ends. And a `teams` region
+ * that falls back to the host trips one of its assertions there. */
+static bool can_use_helper_threads(void)
+{
+    static atomic_uint ended_before_first_use = UINT_MAX;
+    unsigned ended = lanes_ended_threads;
+    atomic_compare_exchange_strong(&ended_before_first_use, &(unsigned){UINT_MAX}, ended);
+    if (ended != ended_before_first_use)
+        libomp.has_lost_helpers = true;
+    return !libomp.has_lost_helpers && offered_device_count() > 0;
+}
+
+static struct kmp_task *allocate_in_libomp(const struct __tgt_ident *ident, int32_t thread,
+                                           int32_t flags, size_t task_bytes, size_t shared_bytes,
+                                           kmp_task_function *function)
+{
+    return can_use_helper_threads()
+               ? LIBOMP(__kmpc_omp_target_task_alloc)(ident, thread, flags, task_bytes,
+                                                      shared_bytes, function, -1)
+               : __kmpc_omp_task_alloc(ident, thread, flags, task_bytes, shared_bytes, function);
+}
+
 struct kmp_task *__kmpc_omp_target_task_alloc(const struct __tgt_ident *ident, int32_t thread,
                                               int32_t flags, size_t task_bytes, size_t shared_bytes,
                                               kmp_task_function *function, int64_t device)
 {
+    (void)device; /* libomp ignores it too */
     struct scope *scope = has_task_reductions ? NULL : obtain_scope(thread);
     enum task_watch watch = scope ? events_task_watch() : TASKS_UNWATCHED;
     if (!scope || watch == TASKS_WATCHED_DIRECTLY)
-        return latest_target_task =
-                   LIBOMP(__kmpc_omp_target_task_alloc)(ident, thread, flags & ~TASK_IS_ROUTINE,
-                                                        task_bytes, shared_bytes, function, device);
+        return latest_target_task = allocate_in_libomp(ident, thread, flags & ~TASK_IS_ROUTINE,
+                                                       task_bytes, shared_bytes, function);
     offered_device_count(); /* which loads the settings */
     struct job *job = job_create(scope, task_bytes, shared_bytes);
     job->task->function = function;
@@ -89,8 +112,8 @@ static int32_t run_for_libomp(int32_t thread, struct kmp_task *task)
 /* A target task of libomp's that runs the job's function. */
 static struct kmp_task *give_to_libomp(struct job *job, int32_t thread)
 {
-    struct kmp_task *task = LIBOMP(__kmpc_omp_target_task_alloc)(
-        job->ident, thread, KMP_TASK_TIED, sizeof *task, sizeof(struct job *), run_for_libomp, -1);
+    struct kmp_task *task = allocate_in_libomp(job->ident, thread, KMP_TASK_TIED, sizeof *task,
+                                               sizeof(struct job *), run_for_libomp);
     struct scope *scope = job->scope;
     lock_take(&scope->lock);
     scope_restock(scope);

@@ -8,6 +8,7 @@
 static _Thread_local struct lane **kept_lanes;
 
 static pthread_key_t thread_end;
+atomic_uint lanes_ended_threads;
 
 static void make_idle(struct lane *lane)
 {
@@ -40,6 +41,7 @@ static inline struct lane *take_kept(const struct device *device)
 static void give_back_lanes(void *unused)
 {
     (void)unused;
+    lanes_ended_threads++;
     for (size_t i = 0; i < MAX_DEVICES; i++)
         if (kept_lanes[i])
             make_idle(kept_lanes[i]);

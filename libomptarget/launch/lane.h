@@ -36,6 +36,9 @@ struct lane {
     struct lane *next_idle;
 };
 
+/* How many threads that had a lane have ended. */
+extern __attribute__((visibility("hidden"))) atomic_uint lanes_ended_threads;
+
 /* Opens and activates the device, and loads its variables. The caller must hold no lock. */
 MUST_CHECK enum ferry_status lane_acquire(struct device *device, struct lane **lane);
 

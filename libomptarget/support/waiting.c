@@ -45,7 +45,8 @@ void nap_on(_Atomic uint32_t *word, uint32_t value, uint64_t waited_ns)
 
 void nap_after(uint64_t waited_ns)
 {
-    nap_on(&(_Atomic uint32_t){0}, 0, waited_ns);
+    _Atomic uint32_t never_woken = 0;
+    nap_on(&never_woken, 0, waited_ns);
 }
 
 void back_off(uint64_t *waited)

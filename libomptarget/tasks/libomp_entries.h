@@ -25,6 +25,7 @@ struct libomp_entries {
     bool are_all_seen;
     /* libomp will call __tgt_target_nowait_query. */
     bool can_poll;
+    atomic_bool has_lost_helpers;
 };
 
 extern __attribute__((visibility("hidden"))) struct libomp_entries libomp;

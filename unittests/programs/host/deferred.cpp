@@ -188,10 +188,13 @@ int main(int argc, char **)
     independent_regions_run_at_once();
     a_region_has_the_settings_of_its_creator();
     many_addresses();
-    if (omp_get_cancellation()) // the tasks are then libomp's, whose helpers die with a thread
+    a_region_waits_for_a_detached_task();
+    nested_teams_of_one_wait_for_their_own();
+    // libomp's helper threads, which those two have used, end with the next thread.
+    std::thread([] { CHECK_DEVICE_HAS_OWN_MEMORY(); }).join();
+    nested_teams_of_one_wait_for_their_own();
+    if (omp_get_cancellation()) // all tasks are then libomp's
         return 0;
     a_thread_ends_after_its_regions();
     a_child_starts_afresh();
-    a_region_waits_for_a_detached_task();
-    nested_teams_of_one_wait_for_their_own();
 }
