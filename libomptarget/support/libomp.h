@@ -26,6 +26,7 @@ struct kmp_dependence {
 
 enum kmp_task_flag {
     KMP_TASK_TIED = 0x01,
+    KMP_TASK_UNQUEUED = 0x04, /* whoever makes it ready runs it on the spot */
     KMP_TASK_HAS_DESTRUCTORS = 0x08,
     KMP_TASK_DETACHABLE = 0x40,
 };

@@ -45,14 +45,15 @@ struct shadow {
     struct job_reference job;
     struct batch *batch;
     omp_event_handle_t event;
+    struct shadow *next;
 };
 
-/* A shadow's event is fulfilled only after it has started. Otherwise each of a long chain would
- * start the next from within libomp's own call, and the stack would overflow. */
-static int32_t start_shadow(int32_t thread, struct kmp_task *task)
+/* Shadows that libomp has started within this thread's current call of it. NULL outside one. */
+static _Thread_local struct shadow **started_shadows;
+
+/* Lets the shadow's event be fulfilled once its job has ended. */
+static void arm(struct shadow *shadow)
 {
-    (void)thread;
-    struct shadow *shadow = __atomic_load_n((struct shadow **)task->shared, __ATOMIC_ACQUIRE);
     struct scope *scope = shadow->batch->scope;
     lock_take(&scope->lock);
     struct job *job = job_if_unfinished(shadow->job);
@@ -65,21 +66,48 @@ static int32_t start_shadow(int32_t thread, struct kmp_task *task)
     COUNT_UP(&shadow->batch->unfinished, -1);
     lock_release(&scope->lock);
     free(shadow);
+}
+
+/* libomp still reads a task just after it has detached it, when fulfilling its event would free it.
+ * So a shadow is armed only when the call that started it has returned. */
+static int32_t start_shadow(int32_t thread, struct kmp_task *task)
+{
+    (void)thread;
+    struct shadow *shadow = __atomic_load_n((struct shadow **)task->shared, __ATOMIC_ACQUIRE);
+    if (started_shadows) {
+        shadow->next = *started_shadows;
+        *started_shadows = shadow;
+    } else {
+        arm(shadow);
+    }
     return 0;
 }
+
+#define ARMING_SHADOWS(call)                                            \
+    do {                                                                \
+        struct shadow *started = NULL, **outer = started_shadows;       \
+        started_shadows = &started;                                     \
+        call;                                                           \
+        started_shadows = outer;                                        \
+        for (struct shadow * following; started; started = following) { \
+            following = started->next;                                  \
+            arm(started);                                               \
+        }                                                               \
+    } while (0)
 
 /* The shadow must be counted in its batch already. */
 static void create_shadow(const struct __tgt_ident *ident, int32_t thread, struct shadow shadow,
                           struct kmp_dependence dependence)
 {
-    struct kmp_task *task = __kmpc_omp_task_alloc(ident, thread, KMP_TASK_DETACHABLE, sizeof *task,
-                                                  sizeof(void *), start_shadow);
+    struct kmp_task *task = __kmpc_omp_task_alloc(
+        ident, thread, KMP_TASK_TIED | KMP_TASK_UNQUEUED | KMP_TASK_DETACHABLE, sizeof *task,
+        sizeof(void *), start_shadow);
     struct shadow *record = or_die(malloc(sizeof *record));
     *record = shadow;
     record->event = __kmpc_task_allow_completion_event(ident, thread, task);
     __atomic_store_n((struct shadow **)task->shared, record, __ATOMIC_RELEASE);
     event_own_task_follows(NULL);
-    LIBOMP(__kmpc_omp_task_with_deps)(ident, thread, task, 1, &dependence, 0, NULL);
+    ARMING_SHADOWS(LIBOMP(__kmpc_omp_task_with_deps)(ident, thread, task, 1, &dependence, 0, NULL));
 }
 
 static bool has_no_due_shadows(const struct scope *scope)
@@ -233,7 +261,7 @@ static bool report_to_libomp(struct batch *batch)
     COUNT_UP(&scope->batch_count, -is_over);
     lock_release(&scope->lock);
     vector_each (event, &due)
-        omp_fulfill_event(*event);
+        ARMING_SHADOWS(omp_fulfill_event(*event));
     vector_free(&due);
     if (is_over)
         free(batch);
