@@ -40,9 +40,10 @@ static _Thread_local struct {
     ((ompt_callback_##event##_t)atomic_load_explicit(&tool.callbacks[ompt_callback_##event], \
                                                      memory_order_acquire))
 
+/* libomp orders the accesses to a task's data. They are atomic for ThreadSanitizer's sake. */
 static bool is_hidden(const ompt_data_t *task)
 {
-    return task && task->ptr == &hidden;
+    return task && __atomic_load_n(&task->ptr, __ATOMIC_RELAXED) == &hidden;
 }
 
 static void on_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_t *task, int flags,
@@ -51,10 +52,10 @@ static void on_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_
     bool is_own = this_thread.is_next_own;
     this_thread.is_next_own = false;
     if (is_own && this_thread.job) {
-        task->value = this_thread.job->tool_data;
+        __atomic_store_n(&task->value, this_thread.job->tool_data, __ATOMIC_RELAXED);
         this_thread.job_task = task;
     } else if (is_own) {
-        task->ptr = &hidden;
+        __atomic_store_n(&task->ptr, &hidden, __ATOMIC_RELAXED);
     } else if (CALLBACK(task_create)) {
         CALLBACK(task_create)(parent, frame, task, flags, has_dependences, return_address);
     }
@@ -223,8 +224,7 @@ void connector_job_created(struct job *job, struct dependences dependences,
     ompt_frame_t outer = *frame;
     frame->enter_frame.ptr = __builtin_dwarf_cfa();
     frame->enter_frame_flags = ompt_frame_runtime | ompt_frame_cfa;
-    on_create(parent, frame, &task, JOB_FLAGS,
-              dependences.first < dependences.end, return_address);
+    on_create(parent, frame, &task, JOB_FLAGS, dependences.first < dependences.end, return_address);
     report_dependences(&task, dependences);
     for (const struct kmp_dependence *each = dependences.first; each < dependences.end; each++)
         places_visit_conflicts(job->scope, each, report_edge, &task);

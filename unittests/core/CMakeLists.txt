@@ -58,7 +58,9 @@ function(add_core_test name filter)
                          ENVIRONMENT LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/unittests/sim/lib)
 endfunction()
 add_core_test(property Property.*:-*Sim*)
-add_core_test(failures Failures.*)
+# ThreadSanitizer would sleep for a second as each of its hundreds of processes exits.
+add_core_test(failures Failures.*
+              ENVIRONMENT_MODIFICATION TSAN_OPTIONS=path_list_append:atexit_sleep_ms=0)
 add_core_test(units -Property.*:Failures.*:Scale.*:*Sim*)
 add_core_test(simulated *Sim* LABELS sim)
 

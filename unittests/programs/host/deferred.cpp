@@ -24,7 +24,10 @@ void await_stage(std::atomic<int> *flag, int wanted)
         continue;
 }
 
-void the_construct_returns_while_its_kernel_runs()
+// libomp reuses a finished task's storage through an allocator that ThreadSanitizer cannot see.
+#define MAY_CREATE_TASKS_IN_LIBOMP __attribute__((noinline, no_sanitize("thread")))
+
+MAY_CREATE_TASKS_IN_LIBOMP void the_construct_returns_while_its_kernel_runs()
 {
     auto *flag = &stage;
     stage = 0;
@@ -64,7 +67,7 @@ void independent_regions_run_at_once()
 #pragma omp taskwait
 }
 
-void a_region_waits_for_a_detached_task()
+MAY_CREATE_TASKS_IN_LIBOMP void a_region_waits_for_a_detached_task()
 {
     static int value;
     omp_event_handle_t event;
@@ -89,7 +92,7 @@ void a_region_waits_for_a_detached_task()
     CHECK_EQUAL(value, 1);
 }
 
-void nested_teams_of_one_wait_for_their_own()
+MAY_CREATE_TASKS_IN_LIBOMP void nested_teams_of_one_wait_for_their_own()
 {
     int outer = 0, inner = 0;
 #pragma omp parallel num_threads(1)
@@ -185,9 +188,6 @@ int main(int argc, char **)
         return 0;
     }
     the_construct_returns_while_its_kernel_runs();
-    independent_regions_run_at_once();
-    a_region_has_the_settings_of_its_creator();
-    many_addresses();
     a_region_waits_for_a_detached_task();
     nested_teams_of_one_wait_for_their_own();
     // libomp's helper threads, which those two have used, end with the next thread.
@@ -195,6 +195,9 @@ int main(int argc, char **)
     nested_teams_of_one_wait_for_their_own();
     if (omp_get_cancellation()) // all tasks are then libomp's
         return 0;
+    independent_regions_run_at_once();
+    a_region_has_the_settings_of_its_creator();
+    many_addresses();
     a_thread_ends_after_its_regions();
     a_child_starts_afresh();
 }
