@@ -57,12 +57,21 @@ static size_t element_bytes(const struct record *element)
     return element->count * element->stride;
 }
 
+/* AddressSanitizer moves a frame's arrays to a stack of its own. */
+#define IF_SANITIZED __attribute__((weak, visibility("default")))
+IF_SANITIZED void *__asan_get_current_fake_stack(void);
+IF_SANITIZED void *__asan_addr_is_in_fake_stack(void *stack, const void *address, void **begin,
+                                                void **end);
+
 /* A list in a frame of the stack has at least one size that is not a constant. A task's copy of the
  * list, which lies on the heap, tells nothing. */
 static bool size_is_surely_bytes(const struct section *section)
 {
     uintptr_t above_us = (uintptr_t)section->list->sizes - (uintptr_t)__builtin_frame_address(0);
-    return section->list->count == 1 && above_us < 64 * KIB;
+    bool is_moved = __asan_addr_is_in_fake_stack &&
+                    __asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(),
+                                                 section->list->sizes, NULL, NULL);
+    return section->list->count == 1 && (above_us < 64 * KIB || is_moved);
 }
 
 /* Nothing marks the element's record, and the dimension [0:1] looks just like one. So this goes on

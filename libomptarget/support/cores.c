@@ -76,7 +76,6 @@ bool cores_start_thread(void *(*run)(void *), void *argument, uint32_t rank, pth
     pthread_attr_init(&attributes);
     size_t stack_bytes = MAX(MAX(kmp_get_stacksize_s(), settings.stack_bytes), MIN_STACK_BYTES);
     bool is_started = pthread_attr_setstacksize(&attributes, stack_bytes) == 0 &&
-                      pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
                       pthread_attr_setsigmask_np(&attributes, &blocked) == 0 &&
                       pthread_create(thread, &attributes, run, argument) == 0;
     pthread_attr_destroy(&attributes);

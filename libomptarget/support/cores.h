@@ -11,7 +11,7 @@
 /* The size of the affinity mask, or OMP_NUM_THREADS, but at most OMP_THREAD_LIMIT. */
 uint32_t cores_count(void);
 
-/* Starts a thread that is never joined, with an OpenMP thread's stack. Only signals that it causes
+/* Starts a thread with an OpenMP thread's stack. Only signals that it causes
  * itself reach it. Where the program binds its threads, `rank` chooses the place; 0 is for any. */
 MUST_CHECK bool cores_start_thread(void *(*run)(void *), void *argument, uint32_t rank,
                                    pthread_t *thread);

@@ -34,10 +34,12 @@ __attribute__((constructor)) static void undo_preload(void)
 {
     const char *own = getenv("FERRY_PRELOADED");
     char *list = own ? getenv("LD_PRELOAD") : NULL;
-    char *separator = list ? strrchr(list, ':') : NULL;
-    if (separator && strcmp(separator + 1, own) == 0)
-        *separator = '\0';
-    else if (list && strcmp(list, own) == 0)
-        unsetenv("LD_PRELOAD");
+    size_t others = list && strlen(list) > strlen(own) ? strlen(list) - strlen(own) : 0;
+    if (list && strcmp(list + others, own) == 0) {
+        if (others > 0)
+            list[others - 1] = '\0';
+        else
+            unsetenv("LD_PRELOAD");
+    }
     unsetenv("FERRY_PRELOADED");
 }

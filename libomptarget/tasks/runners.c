@@ -33,8 +33,17 @@ static atomic_int sleeper_count;   /* that nobody has called yet */
 static _Atomic uint32_t calls;     /* that no sleeper has answered yet */
 static _Atomic uint32_t is_dozing; /* the standby is between polls of work that takes long */
 
+static atomic_bool is_dismissed;
+
+static struct runner {
+    struct runner *next;
+    pthread_t thread;
+} *_Atomic runners;
+
 static void forget_runners(void)
 {
+    runners = NULL;
+    is_dismissed = false;
     has_standby = false;
     runner_count = sleeper_count = cores_threads_in_libomp = 0;
     calls = is_dozing = 0;
@@ -90,7 +99,7 @@ static bool doze(uint64_t idle_ns)
 /* A scope with a job to take, or NULL after `spin_us` with nothing to watch. */
 static struct scope *stand_by(void)
 {
-    for (uint64_t idle_since_ns = monotonic_ns();;) {
+    for (uint64_t idle_since_ns = monotonic_ns(); !is_dismissed;) {
         stop_if_ending();
         uint64_t now_ns = monotonic_ns();
         bool is_needed = false;
@@ -112,9 +121,10 @@ static struct scope *stand_by(void)
             if (doze(idle_ns))
                 idle_since_ns = monotonic_ns();
         } else {
-            return NULL;
+            break;
         }
     }
+    return NULL;
 }
 
 static bool has_no_helper(const struct scope *scope)
@@ -154,7 +164,7 @@ static void *run_jobs(void *unused)
 {
     pthread_setname_np(pthread_self(), "ferry-runner");
     introduce_to_libomp();
-    for (;;) {
+    while (!is_dismissed) {
         struct scope *scope = stand_by();
         has_standby = false;
         if (scope) {
@@ -184,11 +194,15 @@ static bool wake_sleeper(void)
 /* A runner that ends its jobs goes on standby, so it is enough that there is one. */
 static bool start_runner(void)
 {
-    pthread_t thread;
+    struct runner *runner = or_die(calloc(1, sizeof *runner));
     int others = atomic_fetch_add(&runner_count, 1);
     if (others < (int)cores_count() + MOST_BEYOND_CORES &&
-        cores_start_thread(run_jobs, NULL, 0, &thread))
+        cores_start_thread(run_jobs, NULL, 0, &runner->thread)) {
+        while (!atomic_compare_exchange_weak(&runners, &runner->next, runner))
+            continue;
         return true;
+    }
+    free(runner);
     atomic_fetch_sub(&runner_count, 1);
     if (others == 0)
         out_of_host_memory("no thread can be started for nowait constructs");
@@ -209,4 +223,28 @@ void runners_call(void)
         if (sleeper_count == 0)
             return;
     }
+}
+
+/* libomp's destructor comes next, and cleans up only if the threads that it knows have ended. A
+ * runner that is still in another thread's job is left to it. */
+__attribute__((destructor)) static void dismiss_runners(void)
+{
+    enum { PATIENCE_SECONDS = 1 };
+    if (!runners || ending_has_begun)
+        return;
+    for (const struct scope *scope = all_scopes; scope; scope = scope->next)
+        if (has_work(scope) || scope->running_count > 0)
+            return;
+    is_dismissed = true;
+    atomic_fetch_add(&calls, (uint32_t)runner_count);
+    wake_all(&calls);
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += PATIENCE_SECONDS;
+    for (struct runner *runner; (runner = runners); free(runner)) {
+        if (pthread_timedjoin_np(runner->thread, NULL, &deadline) != 0)
+            return;
+        runners = runner->next;
+    }
+    forget_runners();
 }

@@ -20,8 +20,9 @@ static void read_dynamic_section(struct program *program, Elf_Scn *section, size
             runpath = text;
         else if (entry.d_tag == DT_NEEDED && text && g_str_has_prefix(text, "libomptarget.so"))
             program->offload_library = text;
-        else if (entry.d_tag == DT_NEEDED && text && strstr(text, "asan"))
-            program->needs_asan = TRUE;
+        else if (entry.d_tag == DT_NEEDED && text &&
+                 (g_str_has_prefix(text, "libasan.so") || strstr(text, "libclang_rt.asan")))
+            program->asan_library = text;
     }
     program->is_linked = TRUE;
     program->has_rpath = rpath && !runpath;

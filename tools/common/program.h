@@ -10,8 +10,8 @@ struct program {
     GMappedFile *file;
     Elf *elf;
     const char *offload_library; /* the libomptarget that it asks for, or NULL */
+    const char *asan_library;    /* the same for AddressSanitizer */
     const char *search_path;     /* its DT_RUNPATH or DT_RPATH, or NULL */
-    gboolean needs_asan;         /* as a shared library, which insists on being loaded first */
     gboolean is_linked;          /* dynamically, so it is not an object file */
     gboolean has_rpath;          /* a DT_RPATH that no DT_RUNPATH overrides */
 };

@@ -25,9 +25,13 @@ static void offer_private_libomp(void)
 }
 
 /* The runtime has to come before libomp to see the program's tasks. It takes itself out of the
- * variable again, so that the program's children get nothing that they did not ask for. */
-static void preload(const char *library)
+ * variable again, so that the program's children get nothing that they did not ask for.
+ * AddressSanitizer insists on coming first of all. */
+static void preload(const struct program *program)
 {
+    g_autofree char *library = program->asan_library ? g_strjoin(":", program->asan_library,
+                                                                 program->offload_library, NULL)
+                                                     : g_strdup(program->offload_library);
     const char *others = g_getenv("LD_PRELOAD");
     g_autofree char *list = others && *others ? g_strjoin(":", others, library, NULL) : NULL;
     g_setenv("LD_PRELOAD", list ? list : library, TRUE);
@@ -52,8 +56,8 @@ static struct loading_habits examine(const char *name)
         tool_fail(TOOL_EXIT_FAILURE,
                   "%s needs %s, which %s does not hold; rebuild it with ferry-cc", name,
                   program.offload_library, tool_libdir());
-    if (program.offload_library && !program.needs_asan)
-        preload(program.offload_library);
+    if (program.offload_library)
+        preload(&program);
     g_autofree char *libomp_folder = program_folder_with(&program, "libomp.so.5");
     struct loading_habits habits = {program.offload_library && !program.has_rpath,
                                     libomp_folder != NULL};
