@@ -13,7 +13,8 @@ if(FERRY_SANITIZE)
         set(runtime tsan)
         set(kind thread)
         # Archer tells it how libomp orders tasks. Its own atexit would outlive a closed library.
-        set(sanitizer_settings OMP_TOOL_LIBRARIES=${FERRY_LLVM_LIB_DIR}/libarcher.so)
+        set(sanitizer_settings OMP_TOOL_LIBRARIES=${FERRY_LLVM_LIB_DIR}/libarcher.so
+            ARCHER_OPTIONS=all_memory=1)
         set(own_atexit -Wl,-u,atexit,-l:libc_nonshared.a)
     endif()
     execute_process(COMMAND ${FERRY_CLANG} -print-file-name=libclang_rt.${runtime}-x86_64.so

@@ -2,11 +2,15 @@
  * does each step to a model as it creates the task, which is the serial run that all must agree
  * with.
  *
- * Arguments: the first seed, and how many graphs. A third makes a construct fail at that step. */
+ * Arguments: the first seed, which also chooses the threads, and how many graphs. A third makes a
+ * construct fail at that step. */
 // flags: -fopenmp-version=51
-// run: FERRY_HOST_DEVICES=2 1 12
-// run: FERRY_HOST_DEVICES=2 FERRY_TUNING=spin_us=0,deferred_regions=2 100 4
-// run: FERRY_HOST_DEVICES=2 LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0 200 4
+// run: FERRY_HOST_DEVICES=2 0 6
+// run: FERRY_HOST_DEVICES=2 21 3
+// run: FERRY_HOST_DEVICES=2 42 4
+// run: FERRY_HOST_DEVICES=2 63 3
+// run: FERRY_HOST_DEVICES=2 FERRY_TUNING=spin_us=0,deferred_regions=2 101 2
+// run: FERRY_HOST_DEVICES=2 LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD=0 203 2
 // run: FERRY_HOST_DEVICES=2 300 1 70
 // status: 1
 // stderr: 'present' modifier
@@ -302,41 +306,54 @@ static void end_graph(struct graph *graph)
     free(graph);
 }
 
-static void *run_graph(void *seed)
+static void run_graph(size_t seed)
 {
-    struct graph *graph = start_graph((size_t)seed);
+    struct graph *graph = start_graph(seed);
 #pragma omp taskwait
     end_graph(graph);
-    return NULL;
 }
 
-static void run_graphs(size_t seed)
+/* Only barriers wait for these, the last of them that of the region. */
+static void run_from_every_thread(size_t first, size_t end)
 {
     struct graph *graphs[THREADS] = {0};
-    switch (seed % 4) {
-    case 0:
-        run_graph((void *)seed);
-        break;
-    case 1:
 #pragma omp parallel num_threads(THREADS)
-        graphs[omp_get_thread_num()] = start_graph(seed * THREADS + omp_get_thread_num());
-        break;
-    case 2:
-#pragma omp parallel num_threads(THREADS)
-    {
-#pragma omp single
-        graphs[0] = start_graph(seed);
-#pragma omp masked
-        end_graph(graphs[0]);
-    }
-        return;
-    default:
-#pragma omp parallel num_threads(2)
-        run_graph((void *)(seed * THREADS + omp_get_thread_num()));
+    for (size_t seed = first; seed < end; seed++) {
+        int thread = omp_get_thread_num();
+        if (seed > first) {
+#pragma omp barrier
+            end_graph(graphs[thread]);
+        }
+        graphs[thread] = start_graph(seed * THREADS + thread);
     }
     for (int i = 0; i < THREADS; i++)
         if (graphs[i])
             end_graph(graphs[i]);
+}
+
+/* A process has one parallel region, since with a tool attached Debian's libomp fails an assertion
+ * at a `taskwait depend` in the second. */
+static void run_graphs(size_t first, size_t end)
+{
+    struct graph *graph = NULL;
+    if (first % 4 == 0) {
+        for (size_t seed = first; seed < end; seed++)
+            run_graph(seed);
+    } else if (first % 4 == 1) {
+        run_from_every_thread(first, end);
+    } else if (first % 4 == 2) {
+#pragma omp parallel num_threads(THREADS)
+        for (size_t seed = first; seed < end; seed++) {
+#pragma omp single
+            graph = start_graph(seed);
+#pragma omp single
+            end_graph(graph);
+        }
+    } else {
+#pragma omp parallel num_threads(2)
+        for (size_t seed = first; seed < end; seed++)
+            run_graph(seed * 2 + omp_get_thread_num());
+    }
 }
 
 int main(int argc, char **argv)
@@ -345,8 +362,7 @@ int main(int argc, char **argv)
     size_t first = strtoul(argv[1], NULL, 10), count = strtoul(argv[2], NULL, 10);
     if (argc > 3)
         failing_step = (int)strtol(argv[3], NULL, 10);
-    for (size_t seed = first; seed < first + count; seed++)
-        run_graphs(seed);
+    run_graphs(first, first + count);
     for (int device = 0; device < omp_get_num_devices(); device++)
         CHECK(!omp_target_is_present(addend, device));
 }
