@@ -143,9 +143,11 @@ static enum ferry_status request_run_as_job(const struct request *request, struc
             ? transfer_submit_fill(lane, request->box.to, (uint8_t)request->fill_value,
                                    request->box.row_bytes, request->call)
             : transfer_submit_box(lane, direction, &request->box, request->call));
-    /* Pinned host memory may be passed as the device's, so a copy there counts as a kernel would.
+    /* Memory that the host can read may be passed as the device's. Writing it counts as a kernel.
      */
-    if (run_leave_in_flight(run, direction == FERRY_DEVICE_TO_DEVICE))
+    bool may_write_host =
+        request->to && !device_holds(device, FERRY_MEMORY_DEVICE, request->box.to, 0);
+    if (run_leave_in_flight(run, may_write_host))
         return backlog_add_routine(lane, direction != FERRY_TO_HOST);
     TRY(queue_finish(&lane->queue));
     construct_await_predecessors(&lane->construct);

@@ -167,12 +167,8 @@ int omp_target_is_accessible(const void *host, size_t bytes, int device_number)
         return false;
     if (!device || (device->info->traits & FERRY_DEVICE_SHARES_HOST_MEMORY))
         return true;
-    struct block block;
-    device_lock(device);
-    bool is_shared = pool_find(&device->pools[FERRY_MEMORY_PINNED], host, bytes, &block) ||
-                     pool_find(&device->pools[FERRY_MEMORY_MANAGED], host, bytes, &block);
-    device_unlock(device);
-    return is_shared;
+    return device_holds(device, FERRY_MEMORY_PINNED, host, bytes) ||
+           device_holds(device, FERRY_MEMORY_MANAGED, host, bytes);
 }
 
 static enum ferry_status select_other_than_host(int number, struct device **device)

@@ -9,9 +9,9 @@
 #include "tasks/events.h"
 #include "tasks/libomp_entries.h"
 #include "tasks/run.h"
+#include "tasks/runners.h"
 #include "tasks/scopes.h"
 #include <dlfcn.h>
-#include <ferry/ordering.h>
 #include <limits.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -97,8 +97,7 @@ static void discard(struct job *job)
 /* The task's variables may be mapped, so they last until its construct is retired. */
 static int32_t run_for_libomp(int32_t thread, struct kmp_task *task)
 {
-    struct job *job = __atomic_load_n((struct job **)task->shared, __ATOMIC_ACQUIRE);
-    ferry_happens_after(job);
+    struct job *job = task_subject(task);
     run_function(job, thread);
     struct lane *pending =
         __atomic_load_n(__kmpc_omp_get_target_async_handle_ptr(thread), __ATOMIC_RELAXED);
@@ -118,8 +117,7 @@ static struct kmp_task *give_to_libomp(struct job *job, int32_t thread)
     lock_take(&scope->lock);
     scope_restock(scope);
     lock_release(&scope->lock);
-    ferry_happens_before(job);
-    __atomic_store_n((struct job **)task->shared, job, __ATOMIC_RELEASE);
+    task_set_subject(task, job);
     return task;
 }
 
@@ -210,17 +208,24 @@ int32_t __kmpc_omp_taskwait(const struct __tgt_ident *ident, int32_t thread)
     return LIBOMP(__kmpc_omp_taskwait)(ident, thread);
 }
 
-static void begin_taskgroup(int32_t thread)
+/* A taskgroup waits only for a sentinel that was created within it. */
+static void count_taskgroup(int32_t thread, int change)
 {
     struct scope *scope = scope_find(thread);
     if (scope)
-        bridge_close_batch(scope);
+        scope->group_depth += change;
 }
 
 void __kmpc_taskgroup(const struct __tgt_ident *ident, int32_t thread)
 {
-    begin_taskgroup(thread);
+    count_taskgroup(thread, 1);
     LIBOMP(__kmpc_taskgroup)(ident, thread);
+}
+
+void __kmpc_end_taskgroup(const struct __tgt_ident *ident, int32_t thread)
+{
+    count_taskgroup(thread, -1);
+    LIBOMP(__kmpc_end_taskgroup)(ident, thread);
 }
 
 void *__kmpc_taskred_init(int32_t thread, int32_t count, void *data)
@@ -234,6 +239,21 @@ void *__kmpc_taskred_modifier_init(const struct __tgt_ident *ident, int32_t thre
 {
     has_task_reductions = true;
     return LIBOMP(__kmpc_taskred_modifier_init)(ident, thread, is_worksharing, count, data);
+}
+
+int omp_pause_resource(omp_pause_resource_t kind, int device)
+{
+    if (kind == omp_pause_hard &&
+        (device == offered_device_count() || device == DEVICE_NUMBER_INITIAL))
+        runners_dismiss();
+    return LIBOMP(omp_pause_resource)(kind, device);
+}
+
+int omp_pause_resource_all(omp_pause_resource_t kind)
+{
+    if (kind == omp_pause_hard)
+        runners_dismiss();
+    return LIBOMP(omp_pause_resource_all)(kind);
 }
 
 /* Code from gcc enters libomp by other names, and some builds of libomp then call the functions
@@ -272,8 +292,15 @@ EXPORTED void GOMP_taskwait_depend(void **dependences)
 EXPORTED void GOMP_taskgroup_start(void)
 {
     if (own_scopes)
-        begin_taskgroup(__kmpc_global_thread_num(NULL));
+        count_taskgroup(__kmpc_global_thread_num(NULL), 1);
     NEXT(GOMP_taskgroup_start)();
+}
+
+EXPORTED void GOMP_taskgroup_end(void)
+{
+    if (own_scopes)
+        count_taskgroup(__kmpc_global_thread_num(NULL), -1);
+    NEXT(GOMP_taskgroup_end)();
 }
 
 void die_in_backlog(const struct lane *lane)

@@ -144,23 +144,34 @@ enum ferry_status device_open(struct device *device, bool unified_shared_memory)
     return FERRY_OK;
 }
 
+_Thread_local void (*device_wait_actively)(uint64_t *waited);
+
 void device_wait(struct device *device)
 {
+    atomic_store_explicit(&device->has_had_waiters, true, memory_order_relaxed);
+    device->waiters++;
+    uint64_t wakes = device->wakes;
     if (device->unwanted.count > 0) {
         device_unlock(device);
         device_lock(device);
-        return;
+    } else if (!device_wait_actively) {
+        lock_wait(&device->lock, &device->settled);
+    } else {
+        for (uint64_t waited = 0; device->wakes == wakes; device_lock(device)) {
+            device_unlock(device);
+            device_wait_actively(&waited);
+            device_reactivate(device);
+        }
     }
-    atomic_store_explicit(&device->has_had_waiters, true, memory_order_relaxed);
-    device->waiters++;
-    lock_wait(&device->lock, &device->settled);
     device->waiters--;
 }
 
 void device_wake(struct device *device)
 {
-    if (unlikely(device->waiters > 0))
-        pthread_cond_broadcast(&device->settled);
+    if (likely(device->waiters == 0))
+        return;
+    device->wakes++;
+    pthread_cond_broadcast(&device->settled);
 }
 
 void device_after_fork(struct device *device)
@@ -213,6 +224,16 @@ enum ferry_status device_free(struct device *device, enum ferry_memory_kind kind
         return fail(FERRY_INVALID, "%p was not allocated on device %d, or was freed already",
                     address, device->number);
     return FERRY_OK;
+}
+
+bool device_holds(struct device *device, enum ferry_memory_kind kind, const void *address,
+                  size_t bytes)
+{
+    struct block block;
+    device_lock(device);
+    bool is_found = pool_find(&device->pools[kind], address, bytes, &block);
+    device_unlock(device);
+    return is_found;
 }
 
 void device_trim(struct device *device)

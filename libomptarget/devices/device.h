@@ -38,8 +38,9 @@ struct device {
 
     /* The lock guards all that follows. Its holder calls no driver, tool, dlopen or user code. */
     _Alignas(CACHE_LINE_BYTES) struct lock lock;
-    pthread_cond_t settled;             /* a mapping's owner or copy has finished */
-    atomic_uint waiters;                /* for `settled`; also read without the lock */
+    pthread_cond_t settled; /* a mapping's owner or copy has finished */
+    atomic_uint waiters;    /* for `settled`; also read without the lock */
+    uint64_t wakes;
     VECTOR(struct allocation) unwanted; /* goes back to the driver when the lock is released */
     uint64_t driver_allocations;        /* each has released the lock for a while */
     struct table table;
@@ -79,6 +80,13 @@ MUST_CHECK static inline enum ferry_status device_activate(const struct device *
     return device->operations->activate(device_handle(device));
 }
 
+/* For after other devices may have been used. If it fails, so does the next operation. */
+static inline void device_reactivate(const struct device *device)
+{
+    enum ferry_status status = device_activate(device);
+    (void)status;
+}
+
 static inline void device_lock(struct device *device)
 {
     lock_take(&device->lock);
@@ -98,6 +106,11 @@ static inline void device_unlock(struct device *device)
 COLD void device_wait(struct device *device);
 void device_wake(struct device *device);
 
+/* Set by a thread that must not sleep in device_wait, because others rely on it to poll their work.
+ * It is called there without the lock, and returns after a moment. */
+extern __attribute__((visibility("hidden"))) _Thread_local void (*device_wait_actively)(
+    uint64_t *waited);
+
 /* Called in a forked child, where the forking thread holds the lock. */
 void device_after_fork(struct device *device);
 
@@ -107,6 +120,9 @@ MUST_CHECK enum ferry_status device_allocate(struct device *device, enum ferry_m
                                              size_t bytes, void **address);
 MUST_CHECK enum ferry_status device_free(struct device *device, enum ferry_memory_kind kind,
                                          void *address);
+/* Whether the range is within one block that Ferry has allocated. */
+bool device_holds(struct device *device, enum ferry_memory_kind kind, const void *address,
+                  size_t bytes);
 void device_trim(struct device *device);
 
 /* Gives back what this device's pools keep unused, and what the CPU devices' do. */

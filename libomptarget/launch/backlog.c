@@ -52,7 +52,7 @@ enum ferry_status backlog_poll(struct lane *lane, size_t end)
 
 /* The data has lost its last reference while the work was in flight, or is about to. Any download
  * that is now due must not wait behind the rest of the backlog, so it takes another lane. */
-static COLD enum ferry_status retire_as_region(struct device *device, const struct item *items,
+static COLD enum ferry_status retire_as_region(struct device *device, struct item *items,
                                                size_t count)
 {
     struct lane *other;
@@ -65,6 +65,8 @@ static COLD enum ferry_status retire_as_region(struct device *device, const stru
     vector_reserve(&construct->items, count);
     memcpy(construct->items.data, items, count * sizeof *items);
     construct->items.count = count;
+    for (size_t i = 0; i < count; i++)
+        items[i].marks = 0;
     TRY(construct_retire(construct, FERRY_OK));
     lane_release(other);
     return FERRY_OK;

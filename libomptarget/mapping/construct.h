@@ -146,9 +146,7 @@ static inline void construct_await_predecessors(struct construct *construct)
     if (likely(!predecessors))
         return;
     predecessors->await(predecessors->context);
-    /* Other devices were polled meanwhile. If this fails, so does the next operation. */
-    enum ferry_status status = device_activate(construct->device);
-    (void)status;
+    device_reactivate(construct->device);
 }
 
 /* A kernel may write host memory, or tell the host that it may. So nothing that reads the program's

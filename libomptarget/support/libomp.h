@@ -78,6 +78,7 @@ void __kmpc_omp_taskwait_deps_51(const struct __tgt_ident *ident, int32_t thread
                                  KMP_DEPENDENCE_PARAMETERS, int32_t nowait);
 int32_t __kmpc_omp_taskwait(const struct __tgt_ident *ident, int32_t thread);
 void __kmpc_taskgroup(const struct __tgt_ident *ident, int32_t thread);
+void __kmpc_end_taskgroup(const struct __tgt_ident *ident, int32_t thread);
 void *__kmpc_taskred_init(int32_t thread, int32_t count, void *data);
 void *__kmpc_taskred_modifier_init(const struct __tgt_ident *ident, int32_t thread,
                                    int32_t is_worksharing, int32_t count, void *data);

@@ -24,7 +24,7 @@ extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, 
 
 static int32_t start_sentinel(int32_t thread, struct kmp_task *task)
 {
-    char *batch = __atomic_load_n((char **)task->shared, __ATOMIC_ACQUIRE);
+    char *batch = task_subject(task);
     __atomic_store_n(__kmpc_omp_get_target_async_handle_ptr(thread), batch + SENTINEL_TAG,
                      __ATOMIC_RELEASE);
     return 0;
@@ -36,7 +36,7 @@ static void create_sentinel(const struct __tgt_ident *ident, int32_t thread, str
 {
     struct kmp_task *task = __kmpc_omp_task_alloc(ident, thread, KMP_TASK_DETACHABLE, sizeof *task,
                                                   sizeof(struct batch *), start_sentinel);
-    __atomic_store_n((struct batch **)task->shared, batch, __ATOMIC_RELEASE);
+    task_set_subject(task, batch);
     event_own_task_follows(NULL);
     LIBOMP(__kmpc_omp_task)(ident, thread, task);
 }
@@ -73,7 +73,7 @@ static void arm(struct shadow *shadow)
 static int32_t start_shadow(int32_t thread, struct kmp_task *task)
 {
     (void)thread;
-    struct shadow *shadow = __atomic_load_n((struct shadow **)task->shared, __ATOMIC_ACQUIRE);
+    struct shadow *shadow = task_subject(task);
     if (started_shadows) {
         shadow->next = *started_shadows;
         *started_shadows = shadow;
@@ -105,7 +105,7 @@ static void create_shadow(const struct __tgt_ident *ident, int32_t thread, struc
     struct shadow *record = or_die(malloc(sizeof *record));
     *record = shadow;
     record->event = __kmpc_task_allow_completion_event(ident, thread, task);
-    __atomic_store_n((struct shadow **)task->shared, record, __ATOMIC_RELEASE);
+    task_set_subject(task, record);
     event_own_task_follows(NULL);
     ARMING_SHADOWS(LIBOMP(__kmpc_omp_task_with_deps)(ident, thread, task, 1, &dependence, 0, NULL));
 }
@@ -129,6 +129,15 @@ static bool is_busy(struct scope *scope)
     return has_jobs;
 }
 
+/* Its tasks may be behind shadows, which only a poll of a sentinel fulfils. */
+static void wait_for_libomp(const struct scope *scope)
+{
+    static const struct __tgt_ident nowhere = {.Source = ";unknown;unknown;0;0;;"};
+    int32_t thread = __kmpc_global_thread_num(&nowhere);
+    if (scope_find(thread) == scope)
+        LIBOMP(__kmpc_omp_taskwait)(&nowhere, thread);
+}
+
 /* Runs when a thread ends, and first of all when it calls exit. A job that calls exit cannot wait
  * for itself. */
 static void finish_own_jobs(void *unused)
@@ -140,6 +149,13 @@ static void finish_own_jobs(void *unused)
         for (uint64_t waited = 0; !ending_has_begun && is_busy(scope);)
             if (!run_ready_jobs(scope, always) && !chains_poll(scope, 0))
                 back_off(&waited);
+    for (struct scope *scope = own_scopes; scope && !ending_has_begun;
+         scope = scope->next_of_thread) {
+        if (scope->is_outermost && scope->is_filter_used) {
+            wait_for_libomp(scope);
+            break;
+        }
+    }
     scopes_disown();
 }
 
@@ -159,13 +175,17 @@ void bridge_submit(struct job *job, int32_t thread, struct dependences dependenc
     job->float_modes = ferry_get_float_modes();
 
     lock_take(&scope->lock);
-    bool needs_sentinel = !scope->open_batch;
+    struct batch *batch = scope->batches;
+    bool needs_sentinel = !batch || batch->group_depth != scope->group_depth;
     if (needs_sentinel) {
-        scope->open_batch = or_die(calloc(1, sizeof *scope->open_batch));
-        scope->open_batch->scope = scope;
+        batch = or_die(calloc(1, sizeof *batch));
+        batch->scope = scope;
+        batch->outer = scope->batches;
+        batch->group_depth = scope->group_depth;
+        scope->batches = batch;
         COUNT_UP(&scope->batch_count, 1);
     }
-    struct batch *batch = job->batch = scope->open_batch;
+    job->batch = batch;
     atomic_store_explicit(&scope->is_awaited, false, memory_order_relaxed);
     bool had_ready_job = scope->first_ready != NULL;
     graph_add(job, dependences);
@@ -237,13 +257,6 @@ void bridge_await(struct scope *scope, struct dependences dependences)
         places_visit_conflicts(scope, each, await_job, scope);
 }
 
-void bridge_close_batch(struct scope *scope)
-{
-    lock_take(&scope->lock);
-    scope->open_batch = NULL;
-    lock_release(&scope->lock);
-}
-
 /* This thread is in the shadows' team, so libomp completes them on the spot. */
 static bool report_to_libomp(struct batch *batch)
 {
@@ -256,8 +269,12 @@ static bool report_to_libomp(struct batch *batch)
         scope->has_due_shadows = false;
     }
     bool is_over = batch->unfinished == 0;
-    if (is_over && scope->open_batch == batch)
-        scope->open_batch = NULL;
+    if (is_over) {
+        struct batch **link = &scope->batches;
+        while (*link != batch)
+            link = &(*link)->outer;
+        *link = batch->outer;
+    }
     COUNT_UP(&scope->batch_count, -is_over);
     lock_release(&scope->lock);
     vector_each (event, &due)

@@ -26,9 +26,6 @@ void bridge_announce(struct scope *scope, int32_t thread, struct dependences dep
 /* Returns when the jobs that a task with these dependences would follow have ended. */
 void bridge_await(struct scope *scope, struct dependences dependences);
 
-/* Later jobs get a sentinel of their own. */
-void bridge_close_batch(struct scope *scope);
-
 /* Waits for a moment, or helps. True if the batch is over, and freed. */
 bool bridge_poll(struct batch *batch);
 

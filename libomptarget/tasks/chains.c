@@ -5,6 +5,7 @@
 #include "support/waiting.h"
 #include "tasks/graph.h"
 #include "tasks/runners.h"
+#include "tasks/scopes.h"
 
 enum {
     /* A lane remembers all its backlog, so a longer chain goes on in another. */
@@ -35,6 +36,24 @@ static size_t choose_poll(const struct scope *scope, const struct chain *chain, 
     return is_due ? chain->jobs.count : 0;
 }
 
+static void poll_all_scopes(uint64_t *waited)
+{
+    stop_if_ending();
+    for (struct scope *scope = all_scopes; scope; scope = scope->next)
+        chains_poll(scope, UINT64_MAX);
+    back_off(waited);
+}
+
+/* Unmapping may have to wait for another chain's copy, which nobody else may be polling. */
+static void retire(struct chain *chain, size_t end)
+{
+    void (*outer)(uint64_t *) = device_wait_actively;
+    device_wait_actively = poll_all_scopes;
+    if (backlog_retire(chain->lane, end) != FERRY_OK)
+        die_in_backlog(chain->lane);
+    device_wait_actively = outer;
+}
+
 /* Needs the lock, and releases it meanwhile. The caller holds the chain. Jobs end in the order of
  * their dependences, so one that is complete may still have to wait for another chain's. */
 static bool end_completed(struct scope *scope, struct chain *chain, size_t end)
@@ -54,8 +73,7 @@ static bool end_completed(struct scope *scope, struct chain *chain, size_t end)
         return false;
 
     lock_release(&scope->lock);
-    if (backlog_retire(chain->lane, last) != FERRY_OK)
-        die_in_backlog(chain->lane);
+    retire(chain, last);
     lock_take(&scope->lock);
     for (; chain->ended < last; chain->ended++)
         graph_end(chain->jobs.data[chain->ended]);

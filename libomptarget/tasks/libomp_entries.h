@@ -4,6 +4,7 @@
 
 #include "support/basics.h"
 #include "support/libomp.h"
+#include <ferry/ordering.h>
 #include <stdatomic.h>
 
 #define LIBOMP_ENTRIES(X)           \
@@ -14,6 +15,9 @@
     X(__kmpc_omp_taskwait_deps_51)  \
     X(__kmpc_omp_taskwait)          \
     X(__kmpc_taskgroup)             \
+    X(__kmpc_end_taskgroup)         \
+    X(omp_pause_resource)           \
+    X(omp_pause_resource_all)       \
     X(__kmpc_taskred_init)          \
     X(__kmpc_taskred_modifier_init)
 
@@ -34,5 +38,22 @@ COLD void libomp_find_entries(void);
 
 /* Another library's constructor may create tasks before Ferry's has run. */
 #define LIBOMP(name) (unlikely(!libomp.name) ? libomp_find_entries() : (void)0, libomp.name)
+
+/* For a task of libomp's whose one shared variable is a pointer. ThreadSanitizer cannot see libomp
+ * reuse a task's storage, nor hand the task to another thread. */
+
+static inline __attribute__((no_sanitize("thread"))) void task_set_subject(struct kmp_task *task,
+                                                                           void *subject)
+{
+    ferry_happens_before(subject);
+    *(void **)task->shared = subject;
+}
+
+static inline __attribute__((no_sanitize("thread"))) void *task_subject(const struct kmp_task *task)
+{
+    void *subject = *(void **)task->shared;
+    ferry_happens_after(subject);
+    return subject;
+}
 
 #endif

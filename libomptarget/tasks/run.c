@@ -38,8 +38,8 @@ static void run_in_own_task(struct run *run)
 {
     struct job *job = run->job;
     int32_t thread = __kmpc_global_thread_num(job->ident);
-    struct kmp_task *task = __kmpc_omp_task_alloc(
-        job->ident, thread, KMP_TASK_TIED, sizeof *task, 0, NULL);
+    struct kmp_task *task =
+        __kmpc_omp_task_alloc(job->ident, thread, KMP_TASK_TIED, sizeof *task, 0, NULL);
     if (unlikely(job->is_watched))
         event_own_task_follows(job);
     __kmpc_omp_task_begin_if0(job->ident, thread, task);
@@ -94,6 +94,11 @@ bool run_leave_in_flight(struct run *run, bool is_kernel)
     return run->is_on_device;
 }
 
+static bool has_work_for_others(const struct scope *scope)
+{
+    return scope->first_ready || scope->chain_count > 0;
+}
+
 /* Needs the lock, and releases it while the function runs. */
 static void run_job(struct job *job)
 {
@@ -103,7 +108,7 @@ static void run_job(struct job *job)
         run.predecessors = (struct predecessors){.await = await_predecessors, .context = job};
     else
         job->predecessors.count = 0;
-    bool leaves_work = scope->first_ready != NULL;
+    bool leaves_work = has_work_for_others(scope);
     lock_release(&scope->lock);
     if (leaves_work)
         runners_call();
@@ -142,7 +147,7 @@ bool run_ready_jobs(struct scope *scope, bool (*goes_on)(const struct scope *sco
     for (; job; job = goes_on(scope) ? graph_take(scope) : NULL)
         run_job(job);
     COUNT_UP(&scope->running_count, -1);
-    bool leaves_work = scope->first_ready || scope->chain_count > 0;
+    bool leaves_work = has_work_for_others(scope);
     lock_release(&scope->lock);
     if (leaves_work)
         runners_call();

@@ -169,7 +169,7 @@ static void *run_jobs(void *unused)
         has_standby = false;
         if (scope) {
             for (const struct scope *other = all_scopes; other; other = other->next)
-                if (other == scope ? other->chain_count > 0 : has_work(other))
+                if (other != scope && has_work(other))
                     runners_call();
             serve(scope);
         }
@@ -225,9 +225,8 @@ void runners_call(void)
     }
 }
 
-/* libomp's destructor comes next, and cleans up only if the threads that it knows have ended. A
- * runner that is still in another thread's job is left to it. */
-__attribute__((destructor)) static void dismiss_runners(void)
+/* It is a destructor too, since libomp's comes next. */
+__attribute__((destructor)) void runners_dismiss(void)
 {
     enum { PATIENCE_SECONDS = 1 };
     if (!runners || ending_has_begun)

@@ -7,4 +7,8 @@
 /* Makes sure that a runner is on standby. For whoever leaves a ready job or a chain behind. */
 void runners_call(void);
 
+/* Ends the runners, unless they have work. libomp can clean up, or restart after a hard pause, only
+ * when the threads that it knows have ended. */
+void runners_dismiss(void);
+
 #endif

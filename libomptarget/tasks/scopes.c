@@ -69,6 +69,7 @@ struct scope *scope_obtain(int32_t thread)
     if (unlikely(!scope)) {
         scope = adopt_scope();
         scope->parent = (const void *)__kmpc_omp_get_target_async_handle_ptr(thread);
+        scope->is_outermost = omp_get_level() == 0;
         scope->next_of_thread = own_scopes;
         own_scopes = scope;
     }

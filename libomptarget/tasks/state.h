@@ -67,6 +67,8 @@ struct chain {
 /* The jobs that one sentinel stands for. See bridge.h. */
 struct batch {
     struct scope *scope;
+    struct batch *outer;
+    int group_depth;          /* it takes new jobs while that of its scope is the same */
     atomic_size_t unfinished; /* jobs, and shadows that libomp has yet to start */
     uint64_t waited;          /* for back_off */
     uint64_t polled_ns;
@@ -89,6 +91,8 @@ struct scope {
     /* Only the owner uses these. */
     struct scope *next_of_thread;
     const void *parent; /* stands for the implicit task */
+    bool is_outermost;  /* outside all parallel regions */
+    int group_depth;    /* of taskgroups, from wherever the scope began */
     struct job *spare_jobs;
     struct memo place_numbers; /* an address -> its index in `places` */
     VECTOR(struct place) places;
@@ -102,7 +106,7 @@ struct scope {
     struct job *first_ready;
     struct job *last_ready;
     struct job *free_jobs;
-    struct batch *open_batch; /* takes new jobs; NULL if there is none */
+    struct batch *batches; /* the innermost first */
     atomic_uint batch_count;
     atomic_uint ready_count;
     atomic_uint running_count;

@@ -3,11 +3,14 @@
 // run:
 // run: OMP_CANCELLATION=true
 // run: FERRY_TUNING=spin_us=0 OMP_PROC_BIND=true
+// run: ASAN_OPTIONS=detect_leaks=0 pause
 // run: pending
-// stderr: ^20\n$
+// stderr: ^40\n$
 #include "check.h"
 
 #include <atomic>
+#include <cstring>
+#include <malloc.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -156,6 +159,37 @@ void many_addresses()
         CHECK_EQUAL(value, 5);
 }
 
+// Nothing here waits for all tasks, so nothing makes libomp look at those that stand for jobs.
+void taskgroups_leave_nothing_behind()
+{
+    static int count, other;
+    size_t before = 0;
+    for (int i = 0; i < 6000; i++) {
+        before = i == 1000 ? mallinfo2().uordblks : before;
+#pragma omp target nowait map(count) depend(inout : count)
+        count++;
+#pragma omp taskgroup
+        {
+#pragma omp target nowait map(other)
+            other++;
+        }
+#pragma omp taskwait depend(in : count)
+    }
+    CHECK(count == 6000 && other == 6000 && mallinfo2().uordblks < before + 100000);
+}
+
+void libomp_restarts_after_a_hard_pause()
+{
+    for (int round = 0; round < 3; round++) {
+        the_construct_returns_while_its_kernel_runs();
+#pragma omp parallel num_threads(2) // only this ends libomp's last pause
+        stage++;
+        CHECK_EQUAL(round == 0 ? omp_pause_resource_all(omp_pause_hard)
+                               : omp_pause_resource(omp_pause_hard, omp_get_initial_device()),
+                    0);
+    }
+}
+
 void a_child_starts_afresh()
 {
     pid_t child = fork();
@@ -175,16 +209,19 @@ void leave_regions_pending()
 #pragma omp target nowait map(count) depend(inout : count)
         count++;
     }
+#pragma omp target nowait map(count) depend(inout : omp_all_memory)
+    count *= 2;
     CHECK(atexit([] { fprintf(stderr, "%d\n", count); }) == 0);
 }
 
 } // namespace
 
-int main(int argc, char **)
+int main(int argc, char **argv)
 {
     CHECK(!getenv("FERRY_PRELOADED") && !getenv("LD_PRELOAD"));
     if (argc > 1) {
-        leave_regions_pending();
+        strcmp(argv[1], "pause") == 0 ? libomp_restarts_after_a_hard_pause()
+                                      : leave_regions_pending();
         return 0;
     }
     the_construct_returns_while_its_kernel_runs();
@@ -198,6 +235,7 @@ int main(int argc, char **)
     independent_regions_run_at_once();
     a_region_has_the_settings_of_its_creator();
     many_addresses();
+    taskgroups_leave_nothing_behind();
     a_thread_ends_after_its_regions();
     a_child_starts_afresh();
 }

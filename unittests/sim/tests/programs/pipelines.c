@@ -120,6 +120,41 @@ static void data_that_another_keeps_stays_on_the_device(int length)
     CHECK_EQUAL(data[1], 7);
 }
 
+static void spin_behind(const int *flag, const int *order)
+{
+#pragma omp target nowait depend(inout : order[0])
+    for (int seen = 0; !seen;) {
+#pragma omp atomic read
+        seen = *flag;
+    }
+}
+
+static void raise_flag(int *flag)
+{
+    usleep(30000);
+    *flag = 1;
+#pragma omp target update to(flag[0])
+}
+
+/* The exit can end only after an update in another chain, which nothing waits for by name. */
+static void an_exit_waits_for_another_chain(void)
+{
+    int flags[2] = {0}, data[LENGTH] = {0};
+#pragma omp target enter data map(to : flags, data)
+    spin_behind(&flags[0], b);
+#pragma omp target exit data map(release : data) nowait depend(inout : b[0])
+    usleep(30000);
+    spin_behind(&flags[1], c);
+#pragma omp target update from(data) nowait depend(inout : c[0])
+    raise_flag(&flags[0]);
+    raise_flag(&flags[1]);
+    for (int tries = 0; is_present(data) && tries < 5000; tries++)
+        usleep(1000);
+    CHECK(!is_present(data));
+#pragma omp taskwait
+#pragma omp target exit data map(release : flags)
+}
+
 /* Every thread of several teams adds to a scalar that travels with the kernel. */
 static void scalars_need_no_copies(void)
 {
@@ -164,6 +199,7 @@ int main(int argc, char **argv)
 
     for (int round = 1; round <= 3; round++) {
         the_host_reaches_a_running_region(round);
+        an_exit_waits_for_another_chain();
         data_that_another_keeps_stays_on_the_device(round % 2 ? LENGTH : 2);
     }
     scalars_need_no_copies();
