@@ -358,7 +358,7 @@ static void run_graphs(size_t first, size_t end)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc >= 3 && omp_get_num_devices() >= 2);
+    CHECK(argc >= 3 && omp_get_num_devices() > 0);
     size_t first = strtoul(argv[1], NULL, 10), count = strtoul(argv[2], NULL, 10);
     if (argc > 3)
         failing_step = (int)strtol(argv[3], NULL, 10);
