@@ -1,6 +1,6 @@
 set(core_sources
     abi/constructs.c abi/copies.c abi/devices.c abi/inspect.c abi/interop.c abi/memory.c
-    abi/registration.c abi/selection.c abi/tasks.c
+    abi/polling.c abi/registration.c abi/selection.c abi/tasks.c
     compilers/sections.c compilers/subscripts.c compilers/versions.c
     devices/device.c devices/handed_out.c devices/pieces.c devices/pinning.c devices/plugins.c
     devices/pool.c devices/queue.c devices/requirements.c devices/staging.c devices/stamps.c
@@ -17,7 +17,7 @@ set(core_sources
     support/host_copy.c support/index.c support/lock.c support/memo.c support/pace.c support/settings.c
     support/source.c support/vector.c support/waiting.c support/workers.c
     tasks/bridge.c tasks/chains.c tasks/graph.c tasks/libomp_entries.c tasks/places.c tasks/run.c
-    tasks/runners.c tasks/scopes.c)
+    tasks/runners.c tasks/scopes.c tasks/shadows.c)
 
 add_library(omptarget_headers INTERFACE)
 target_include_directories(omptarget_headers INTERFACE . ${PROJECT_SOURCE_DIR})

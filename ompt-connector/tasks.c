@@ -1,7 +1,7 @@
 /* Shows a tool each job as one target task, although libomp never has that task.
  *
  * Its creation is reported from here. It later runs inside a task that libomp does have, which
- * takes over the tool's data for it. The sentinels and shadows of tasks/bridge.h are hidden. */
+ * takes over the tool's data for it. The sentinels and shadows of tasks/ are hidden. */
 #include "ompt-connector/tool.h"
 
 #include "support/diagnostics.h"
@@ -82,10 +82,11 @@ static void begin_interlude(ompt_data_t *suspended, const ompt_data_t *task)
 
 static void end_interlude(void)
 {
-    if (--this_thread.interludes->stack.count > 0)
+    struct interludes *interludes = this_thread.interludes;
+    if (!interludes || --interludes->stack.count > 0)
         return;
-    vector_free(&this_thread.interludes->stack);
-    free(this_thread.interludes);
+    vector_free(&interludes->stack);
+    free(interludes);
     this_thread.interludes = NULL;
 }
 
@@ -224,7 +225,9 @@ void connector_job_created(struct job *job, struct dependences dependences,
     ompt_frame_t outer = *frame;
     frame->enter_frame.ptr = __builtin_dwarf_cfa();
     frame->enter_frame_flags = ompt_frame_runtime | ompt_frame_cfa;
-    on_create(parent, frame, &task, JOB_FLAGS, dependences.first < dependences.end, return_address);
+    if (CALLBACK(task_create))
+        CALLBACK(task_create)(parent, frame, &task, JOB_FLAGS, dependences.first < dependences.end,
+                              return_address);
     report_dependences(&task, dependences);
     for (const struct kmp_dependence *each = dependences.first; each < dependences.end; each++)
         places_visit_conflicts(job->scope, each, report_edge, &task);

@@ -2,15 +2,13 @@
  * it keeps target tasks for its own scheduler, and notes what other tasks depend on. Each function
  * ends in a jump to libomp's, so that a tool is still told the program's own call site. */
 #include "abi/selection.h"
-#include "launch/events.h"
-#include "support/diagnostics.h"
 #include "tasks/bridge.h"
-#include "tasks/chains.h"
 #include "tasks/events.h"
 #include "tasks/libomp_entries.h"
 #include "tasks/run.h"
 #include "tasks/runners.h"
 #include "tasks/scopes.h"
+#include "tasks/shadows.h"
 #include <dlfcn.h>
 #include <limits.h>
 
@@ -86,14 +84,6 @@ struct kmp_task *__kmpc_omp_target_task_alloc(const struct __tgt_ident *ident, i
     return job->task;
 }
 
-static void discard(struct job *job)
-{
-    struct scope *scope = job->scope;
-    lock_take(&scope->lock);
-    job_recycle(job);
-    lock_release(&scope->lock);
-}
-
 /* The task's variables may be mapped, so they last until its construct is retired. */
 static int32_t run_for_libomp(int32_t thread, struct kmp_task *task)
 {
@@ -104,7 +94,7 @@ static int32_t run_for_libomp(int32_t thread, struct kmp_task *task)
     if (pending)
         __atomic_store_n(&pending->task, job, __ATOMIC_RELEASE);
     else
-        discard(job);
+        job_discard(job);
     return 0;
 }
 
@@ -138,7 +128,7 @@ static inline struct kmp_task *route(int32_t thread, struct kmp_task *task,
     }
     struct scope *scope = dependences.first < dependences.end ? obtain_scope(thread) : NULL;
     if (scope)
-        bridge_announce(scope, thread, dependences);
+        shadows_announce(scope, thread, dependences);
     return task;
 }
 
@@ -276,7 +266,7 @@ EXPORTED void GOMP_task(void (*function)(void *), void *data, void (*copy)(void 
         int32_t thread = __kmpc_global_thread_num(NULL);
         struct scope *scope = obtain_scope(thread);
         if (scope)
-            bridge_announce(scope, thread, list_of(&on_everything, 1));
+            shadows_announce(scope, thread, list_of(&on_everything, 1));
     }
     NEXT(GOMP_task)(function, data, copy, bytes, alignment, is_deferred, flags, dependences,
                     priority, event);
@@ -301,46 +291,4 @@ EXPORTED void GOMP_taskgroup_end(void)
     if (own_scopes)
         count_taskgroup(__kmpc_global_thread_num(NULL), -1);
     NEXT(GOMP_taskgroup_end)();
-}
-
-void die_in_backlog(const struct lane *lane)
-{
-    const struct backlog *backlog = &lane->backlog;
-    const struct backlog_entry *oldest = &backlog->entries.data[backlog->retired];
-    size_t later = backlog->entries.count - backlog->retired - 1;
-    event_failure(lane->queue.device);
-    if (later > 0)
-        fail(FERRY_DEVICE_ERROR, "%s; this construct failed, or one of the %zu queued behind it",
-             failure(), later);
-    if (!oldest->ident)
-        die("an asynchronous copy or fill failed: %s", failure());
-    die_in_construct(oldest->ident, oldest->kernel_name);
-}
-
-/* True if the construct that was left in the lane has ended. */
-static bool poll_lane(struct lane *lane)
-{
-    enum ferry_status status = backlog_poll(lane, 1);
-    if (status == FERRY_PENDING)
-        return false;
-    if (status != FERRY_OK || backlog_retire(lane, 1) != FERRY_OK)
-        die_in_backlog(lane);
-    struct job *job = __atomic_exchange_n(&lane->task, NULL, __ATOMIC_ACQUIRE);
-    if (job)
-        discard(job);
-    backlog_clear(lane);
-    lane_release(lane);
-    return true;
-}
-
-/* libomp orders one poll with the next, but ThreadSanitizer cannot see that. */
-void __tgt_target_nowait_query(void **handle)
-{
-    char *subject = __atomic_load_n(handle, __ATOMIC_ACQUIRE);
-    bool is_sentinel = (uintptr_t)subject & SENTINEL_TAG;
-    ferry_happens_after(subject);
-    bool is_over = is_sentinel ? bridge_poll((struct batch *)(subject - SENTINEL_TAG))
-                               : poll_lane((struct lane *)subject);
-    ferry_happens_before(subject);
-    __atomic_store_n(handle, is_over ? NULL : subject, __ATOMIC_RELEASE);
 }

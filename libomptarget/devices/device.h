@@ -18,6 +18,7 @@ struct allocation {
     size_t bytes;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads' lines apart. */
 struct device {
     const struct plugin *plugin;
     const struct ferry_plugin *operations;

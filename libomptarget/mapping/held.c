@@ -17,11 +17,11 @@ bool construct_can_be_followed(const struct construct *construct)
 }
 
 /* As a borrower the work keeps the mapping's memory, but not its presence. */
-static void borrow(struct item_list *held, struct mapping *mapping, enum item_mark mark)
+static void borrow(struct item_list *held, struct mapping *mapping, uint8_t marks)
 {
     mapping_count_region(mapping, STATE_ONE_BORROWER);
     *vector_push(held) =
-        (struct item){.mapping = mapping, .kind = ITEM_POINTER, .marks = MARK_BORROWER | mark};
+        (struct item){.mapping = mapping, .kind = ITEM_POINTER, .marks = MARK_BORROWER | marks};
 }
 
 static void hand_over_commit(struct construct *construct, struct item_list *held)

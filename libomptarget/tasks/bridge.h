@@ -1,9 +1,6 @@
-/* Makes libomp wait for jobs, which it does not know of, through two kinds of task that it does.
- *
- * - A *sentinel* stands for a batch of jobs. libomp polls it until they have all ended, so every
- *   taskwait, taskgroup and barrier that would wait for them waits for it.
- * - A *shadow* stands for one job in libomp's own graph of dependences. It is a detached task,
- * whose event a sentinel fulfils when the job has ended.
+/* Makes libomp wait for jobs, which it does not know of. A *sentinel* is a task of libomp's that
+ * stands for a batch of jobs. libomp polls it until they have all ended, so every taskwait,
+ * taskgroup and barrier that would wait for them waits for it.
  *
  * Only a scope's owner calls these, but for bridge_poll. */
 #ifndef FERRY_TASKS_BRIDGE_H
@@ -19,9 +16,6 @@ void bridge_watch_thread_end(void);
 
 /* Hands the job to the scheduler. */
 void bridge_submit(struct job *job, int32_t thread, struct dependences dependences);
-
-/* Before libomp is given a task with these dependences: tells it of the jobs that concern those. */
-void bridge_announce(struct scope *scope, int32_t thread, struct dependences dependences);
 
 /* Returns when the jobs that a task with these dependences would follow have ended. */
 void bridge_await(struct scope *scope, struct dependences dependences);

@@ -106,8 +106,11 @@ bool chains_poll(struct scope *scope, uint64_t quiet_ns)
     struct chain *chain;
     size_t end = 0;
     TAILQ_FOREACH(chain, &scope->chains, link)
-    if (!chain->is_held && (end = choose_poll(scope, chain, quiet_ns)) > 0)
-        break;
+    {
+        end = chain->is_held ? 0 : choose_poll(scope, chain, quiet_ns);
+        if (end > 0)
+            break;
+    }
     bool has_progress = false;
     struct lane *emptied = NULL;
     if (chain) {
@@ -204,7 +207,9 @@ static void hold_predecessors(const struct job *job, bool holds)
 {
     vector_each (each, &job->predecessors)
         if (job_if_unfinished(*each))
-            each->job->chain->is_held = holds || each->job->chain == job->chain;
+            each->job->chain->is_held = holds;
+    if (job->chain)
+        job->chain->is_held = true;
 }
 
 static enum ferry_status follow_other_chains(const struct job *job, struct lane *lane)

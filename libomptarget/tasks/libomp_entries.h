@@ -22,7 +22,7 @@
     X(__kmpc_taskred_modifier_init)
 
 struct libomp_entries {
-#define DECLARE(name) __typeof__(name) *_Atomic name;
+#define DECLARE(name) _Atomic(__typeof__(name) *)(name);
     LIBOMP_ENTRIES(DECLARE)
 #undef DECLARE
     /* Every call of those in the process comes to Ferry first. */

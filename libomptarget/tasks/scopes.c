@@ -96,7 +96,7 @@ struct job *job_create(struct scope *scope, size_t task_bytes, size_t shared_byt
     job->task_bytes = task_bytes;
     size_t shared_offset = align_up(task_bytes, sizeof(void *));
     size_t bytes = align_up(shared_offset + shared_bytes, CACHE_LINE_BYTES);
-    if (unlikely(bytes > job->task_capacity)) {
+    if (unlikely(!job->task || bytes > job->task_capacity)) {
         free(job->task);
         job->task = or_die(aligned_alloc(CACHE_LINE_BYTES, bytes));
         job->task_capacity = bytes;
@@ -120,4 +120,12 @@ void job_recycle(struct job *job)
     job->successors.count = job->predecessors.count = job->shadows.count = 0;
     job->next = job->scope->free_jobs;
     job->scope->free_jobs = job;
+}
+
+void job_discard(struct job *job)
+{
+    struct scope *scope = job->scope;
+    lock_take(&scope->lock);
+    job_recycle(job);
+    lock_release(&scope->lock);
 }

@@ -34,7 +34,9 @@ static inline void scope_restock(struct scope *scope)
     }
 }
 
-/* For a job that has ended, or was never submitted. Needs the scope's lock. */
+/* For a job that has ended. Needs the scope's lock. */
 void job_recycle(struct job *job);
+/* For one whose function libomp has run. Takes the lock itself. */
+void job_discard(struct job *job);
 
 #endif

@@ -50,7 +50,7 @@ struct job {
     size_t backlog_end; /* one past its entry in the chain's lane */
     VECTOR(struct job *) successors;
     VECTOR(struct job_reference) predecessors;
-    VECTOR(omp_event_handle_t) shadows; /* see bridge.h */
+    VECTOR(omp_event_handle_t) shadows; /* see shadows.h */
 };
 
 /* Jobs whose work is in one lane's backlog, each behind the one before. */
@@ -84,6 +84,7 @@ struct place {
 enum { LIBOMP_FILTER_WORDS = 256 };
 
 /* The jobs of one implicit task. Dependences hold only among these. Scopes are never freed. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps threads' lines apart. */
 struct scope {
     struct scope *next;          /* in the process */
     _Atomic(const void *) owner; /* stands for the thread; NULL once that has ended */
