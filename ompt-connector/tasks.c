@@ -22,18 +22,14 @@ struct interlude {
     const ompt_data_t *task;
     const ompt_data_t *suspended;
     ompt_data_t *visible;
-};
-
-/* Hidden tasks nest only as deeply as the program's own do, when those wait. */
-struct interludes {
-    VECTOR(struct interlude) stack;
+    struct interlude *outer;
 };
 
 static _Thread_local struct {
     bool is_next_own;
     const struct job *job; /* the latest to be given a task */
     const ompt_data_t *job_task;
-    struct interludes *interludes; /* NULL while there are none */
+    struct interlude *interlude; /* the innermost, or NULL */
 } this_thread;
 
 #define CALLBACK(event)                                                                      \
@@ -61,42 +57,31 @@ static void on_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_
     }
 }
 
-static struct interlude *innermost_interlude(void)
-{
-    struct interludes *interludes = this_thread.interludes;
-    return interludes ? &interludes->stack.data[interludes->stack.count - 1] : NULL;
-}
-
 static ompt_data_t *as_seen(ompt_data_t *task)
 {
-    return is_hidden(task) && innermost_interlude() ? innermost_interlude()->visible : task;
+    return is_hidden(task) && this_thread.interlude ? this_thread.interlude->visible : task;
 }
 
 static void begin_interlude(ompt_data_t *suspended, const ompt_data_t *task)
 {
-    struct interlude interlude = {task, suspended, as_seen(suspended)};
-    if (!this_thread.interludes)
-        this_thread.interludes = or_die(calloc(1, sizeof *this_thread.interludes));
-    *vector_push(&this_thread.interludes->stack) = interlude;
+    struct interlude *interlude = or_die(malloc(sizeof *interlude));
+    *interlude = (struct interlude){task, suspended, as_seen(suspended), this_thread.interlude};
+    this_thread.interlude = interlude;
 }
 
-static void end_interlude(void)
+static void end_interlude(struct interlude *interlude)
 {
-    struct interludes *interludes = this_thread.interludes;
-    if (!interludes || --interludes->stack.count > 0)
-        return;
-    vector_free(&interludes->stack);
-    free(interludes);
-    this_thread.interludes = NULL;
+    this_thread.interlude = interlude->outer;
+    free(interlude);
 }
 
 static void on_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
 {
-    const struct interlude *interlude = innermost_interlude();
+    struct interlude *interlude = this_thread.interlude;
     if (is_hidden(prior) && !next) /* its event is fulfilled */
         return;
     if (interlude && prior == interlude->task && next == interlude->suspended)
-        end_interlude();
+        end_interlude(interlude);
     else if (is_hidden(next) && !(interlude && next == interlude->task))
         begin_interlude(prior, next);
     else if (CALLBACK(task_schedule))

@@ -24,7 +24,7 @@ __attribute__((constructor)) static void look_at_program(void)
     libomp.can_poll =
         dlsym(program, "__tgt_target_nowait_query") ||
         (!dlsym(program, "__kmpc_global_num_threads") && __kmpc_global_num_threads(NULL) == 0);
-#define IS_OURS(name) dlsym(program, #name) == (void *)name &&
+#define IS_OURS(name) dlsym(program, #name) == (void *)(name) &&
     libomp.are_all_seen = LIBOMP_ENTRIES(IS_OURS) libomp.can_poll;
     dlclose(program);
 }
